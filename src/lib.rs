@@ -1,0 +1,10 @@
+//! Compares Riemannian optimizers, hand-designed and learned.
+
+pub mod cli;
+
+pub mod data;
+
+mod error;
+pub mod files;
+
+pub use error::{Error, Result};

@@ -1,0 +1,5 @@
+//! The `rmo` command.
+
+fn main() -> std::process::ExitCode {
+    rmo::cli::main()
+}
