@@ -1,0 +1,3 @@
+//! A plan of runs: seeds, statistics, cache and sweeps.
+
+pub mod rows;
