@@ -1,5 +1,7 @@
 //! Flags in, exit status out.
 
+pub mod data_args;
+
 use std::process::ExitCode;
 
 use clap::Parser;

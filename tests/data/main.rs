@@ -1,0 +1,3 @@
+//! Tests of reading, importing and fetching data.
+
+mod store;
