@@ -2,6 +2,8 @@
 
 pub mod cli;
 
+pub mod report;
+
 pub mod bench;
 
 pub mod data;

@@ -1,0 +1,11 @@
+//! Tables, CSV files, plots and the `report` command, on made-up results.
+
+mod csv_files;
+mod fixture;
+mod formats;
+mod ranking;
+
+/// Terminal output without the bold that it has when the tests run in a terminal.
+fn plain(text: &str) -> String {
+    text.replace("\x1b[1m", "").replace("\x1b[0m", "")
+}
