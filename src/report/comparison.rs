@@ -3,14 +3,20 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::number;
-use crate::bench::rows::{Case, Results, RunRow, Status, SummaryRow};
+use crate::bench::rows::{
+    Case, CurveRow, DiagnosticRow, Results, RunRow, Status, SummaryRow, TrainingRow, TrialRow,
+};
 
 /// Everything measured on one [`Case`].
 pub struct Comparison<'a> {
     pub case: &'a Case,
     /// A row for each optimizer, best first. Never empty.
     pub ranking: Vec<&'a SummaryRow>,
-    pub runs: Vec<&'a RunRow>,
+    runs: Vec<&'a RunRow>,
+    pub curves: Vec<&'a CurveRow>,
+    pub trials: Vec<&'a TrialRow>,
+    pub training: Vec<&'a TrainingRow>,
+    pub diagnostics: Vec<&'a DiagnosticRow>,
     /// The processors that the runs were timed on.
     pub cpus: BTreeSet<&'a str>,
     /// Gaps of no greater magnitude than this are rounding error.
@@ -22,6 +28,10 @@ impl<'a> Comparison<'a> {
     pub fn all(results: &'a Results) -> Vec<Self> {
         let mut summary = group(&results.summary, |row| &row.case);
         let mut runs = group(&results.runs, |row| &row.case);
+        let mut curves = group(&results.curves, |row| &row.case);
+        let mut trials = group(&results.tuning, |row| &row.case);
+        let mut training = group(&results.training, |row| &row.case);
+        let mut diagnostics = group(&results.diagnostics, |row| &row.case);
         let comparison = |first: &'a SummaryRow| {
             let case = &first.case;
             let ranking = summary.remove(case)?;
@@ -33,6 +43,10 @@ impl<'a> Comparison<'a> {
                 floor: ranking.iter().filter_map(|row| row.gap_floor).fold(0.0, f64::max),
                 ranking,
                 runs,
+                curves: curves.remove(case).unwrap_or_default(),
+                trials: trials.remove(case).unwrap_or_default(),
+                training: training.remove(case).unwrap_or_default(),
+                diagnostics: diagnostics.remove(case).unwrap_or_default(),
             };
             comparison.rank();
             Some(comparison)
@@ -67,6 +81,27 @@ impl<'a> Comparison<'a> {
             Some(gap) if gap.is_finite() => gap,
             _ => f64::INFINITY,
         }
+    }
+
+    /// A gap for a logarithm or a ratio: no less than rounding error. NaN stays NaN.
+    pub fn floored(&self, gap: f64) -> f64 {
+        let floor = if self.floor > 0.0 { self.floor } else { f64::EPSILON };
+        if gap < floor { floor } else { gap }
+    }
+
+    /// The gap that the time to the target waits for.
+    pub fn target(&self) -> Option<f64> {
+        self.ranking.iter().find_map(|row| row.target_gap)
+    }
+
+    /// The optimizers' names, best first.
+    pub fn optimizers(&self) -> impl Iterator<Item = &'a str> {
+        self.ranking.iter().map(|row| row.optimizer.as_str())
+    }
+
+    /// The seeds of one optimizer.
+    pub fn runs_of(&self, optimizer: &str) -> impl Iterator<Item = &'a RunRow> {
+        self.runs.iter().copied().filter(move |run| run.optimizer == optimizer)
     }
 
     /// Whether timings may be set against each other.

@@ -1,15 +1,19 @@
 //! Results to tables, CSV files and plots.
 
+mod chart;
 mod comparison;
 pub mod csv;
 mod metric;
 mod number;
+mod page;
+mod plot;
 mod summary;
 mod table;
 mod verdict;
 
 use crate::bench::rows::Results;
 use comparison::Comparison;
+pub use page::{PAGE, html, write_page};
 pub use table::{Cell, Column, Table};
 
 /// A ranked table and its verdict for each case, for standard output.

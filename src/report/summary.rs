@@ -20,7 +20,7 @@ pub fn table(comparison: &Comparison) -> Table {
 
     let mut table = assemble(columns);
     table.caption(comparison.title());
-    if let Some(reference) = reference(rows) {
+    if let Some(reference) = reference(comparison) {
         table.caption(reference);
     }
     table.note(verdict(comparison));
@@ -28,6 +28,25 @@ pub fn table(comparison: &Comparison) -> Table {
         table.note(note);
     }
     table
+}
+
+/// What the ranked table has no room for: the work done, the other metrics and the settings.
+pub fn details(comparison: &Comparison) -> Table {
+    let rows = comparison.ranking.as_slice();
+    let plain = |column, value: fn(&SummaryRow) -> Option<f64>, format: fn(f64) -> String| {
+        Filled::new(column, rows, Best::Neither, value, format)
+    };
+    let rounded = |value| number::significant(value, 3);
+    let mut columns = vec![
+        optimizers(rows),
+        plain(Column::right("steps"), |row| row.steps, |steps| format!("{steps:.0}")),
+        plain(Column::right("epochs"), |row| row.epochs, rounded),
+        plain(Column::right("step").unit("µs"), |row| row.step_us, rounded),
+        plain(Column::right("loss").unit("test"), |row| row.test_loss, loss),
+    ];
+    columns.extend(Metric::among(rows).into_iter().skip(1).map(|other| metric(rows, other)));
+    columns.push(Filled::words("settings", rows, |row| &row.hyperparameters));
+    assemble(columns)
 }
 
 /// A column with a cell for each row of the ranking.
@@ -174,11 +193,12 @@ fn status(status: Status) -> &'static str {
 }
 
 /// The line on what gaps are measured from, and on the target.
-fn reference(rows: &[&SummaryRow]) -> Option<String> {
+fn reference(comparison: &Comparison) -> Option<String> {
+    let rows = &comparison.ranking;
     let (row, value) = rows.iter().find_map(|row| Some((row, row.reference_loss?)))?;
     let mut line =
         format!("Reference loss {} ({})", number::significant(value, 10), row.reference_kind);
-    if let Some(target) = rows.iter().find_map(|row| row.target_gap) {
+    if let Some(target) = comparison.target() {
         line += &format!("; target is the time to a gap of {target:.1e}");
     }
     Some(line + ".")

@@ -50,7 +50,7 @@ fn soonest(comparison: &Comparison, tied: &[&SummaryRow]) -> String {
         return String::new();
     }
     let times = |row: &SummaryRow| -> Vec<f64> {
-        let runs = comparison.runs.iter().filter(|run| run.optimizer == row.optimizer);
+        let runs = comparison.runs_of(&row.optimizer);
         runs.map(|run| run.time_to_target_s.unwrap_or(f64::INFINITY)).collect()
     };
     let slowest = times(first).into_iter().reduce(f64::max).unwrap_or(f64::INFINITY);

@@ -9,13 +9,7 @@ use rmo::bench::rows::Results;
 use rmo::report::csv;
 use tempfile::TempDir;
 
-use crate::fixture::{self, AWKWARD};
-
-fn written(results: &Results) -> TempDir {
-    let dir = TempDir::new().unwrap();
-    csv::write(dir.path(), results).unwrap();
-    dir
-}
+use crate::fixture::{self, AWKWARD, written};
 
 fn text(dir: &TempDir, file: &str) -> String {
     fs::read_to_string(dir.path().join(file)).unwrap()

@@ -3,6 +3,7 @@
 use rmo::bench::rows::{
     Case, CurveRow, DiagnosticRow, Results, RunRow, Status, SummaryRow, TrainingRow, TrialRow,
 };
+use tempfile::TempDir;
 
 pub const OPTIMIZERS: [&str; 17] = [
     "rsgd", "rsgdm", "rsvrg", "rsrg", "rsrg+", "rasa", "rasa-l", "rasa-r", "radam", "ramsgrad",
@@ -65,6 +66,13 @@ pub fn full(datasets: &[&str]) -> Results {
         (learned.training_s, learned.training_epochs) = (Some(2.5), Some(4200.0));
     }
     results
+}
+
+/// A new folder with the CSV files of `results`.
+pub fn written(results: &Results) -> TempDir {
+    let dir = TempDir::new().unwrap();
+    rmo::report::csv::write(dir.path(), results).unwrap();
+    dir
 }
 
 /// Adds an optimizer's summary, runs and curves.

@@ -1,8 +1,11 @@
 //! Tables, CSV files, plots and the `report` command, on made-up results.
 
+mod browser;
+mod command;
 mod csv_files;
 mod fixture;
 mod formats;
+mod page;
 mod ranking;
 
 /// Terminal output without the bold that it has when the tests run in a terminal.
