@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::number;
+use super::number::{self, Unit};
 use crate::bench::rows::{
     Case, CurveRow, DiagnosticRow, Results, RunRow, Status, SummaryRow, TrainingRow, TrialRow,
 };
@@ -109,6 +109,16 @@ impl<'a> Comparison<'a> {
         self.cpus.len() <= 1
     }
 
+    /// The unit of the runs' times, in the table and the plots alike.
+    pub fn time_unit(&self) -> Unit {
+        Unit::of_time(self.ranking.iter().filter_map(|row| row.wall_s))
+    }
+
+    /// The unit of their memory.
+    pub fn memory_unit(&self) -> Unit {
+        Unit::of_memory(self.ranking.iter().filter_map(|row| peak_bytes(row)))
+    }
+
     /// The task, the data set and the variant.
     pub fn name(&self) -> String {
         let Case { task, dataset, variant, .. } = self.case;
@@ -136,6 +146,11 @@ pub fn best_gap(row: &SummaryRow) -> Option<f64> {
 /// The gap of a row's worst seed, if every seed finished.
 pub fn worst_gap(row: &SummaryRow) -> Option<f64> {
     Some(row.train_loss_max.filter(|_| row.status == Status::Ok)? - row.reference_loss?)
+}
+
+/// A row's peak memory.
+pub fn peak_bytes(row: &SummaryRow) -> Option<f64> {
+    row.peak_bytes.map(|bytes| bytes as f64)
 }
 
 fn group<Row>(rows: &[Row], case: fn(&Row) -> &Case) -> HashMap<&Case, Vec<&Row>> {

@@ -1,6 +1,6 @@
 //! The table of one case.
 
-use super::comparison::{Comparison, best_gap, worst_gap};
+use super::comparison::{Comparison, best_gap, peak_bytes, worst_gap};
 use super::metric::{Best, Metric};
 use super::number::{self, Unit};
 use super::verdict::verdict;
@@ -151,16 +151,19 @@ fn costs(comparison: &Comparison) -> [Filled; 5] {
         let column = Column::right(heading).unit(unit.symbol);
         Filled::new(column, rows, best, value, |value| unit.format(value))
     };
-    let time = Unit::of_time(rows.iter().filter_map(|row| row.wall_s));
+    let time = comparison.time_unit();
     let tuning = Unit::of_time(rows.iter().filter_map(|row| row.tuning_s));
-    let memory = Unit::of_memory(rows.iter().filter_map(|row| peak_bytes(row)));
     let percent = |share: f64| format!("{:.0}", 100.0 * share);
 
     [
         measured("time", time, fastest, |row| row.wall_s),
-        Filled::new(Column::right("±").unit("%"), rows, Best::Neither, time_spread, percent),
-        measured("target", time, fastest, |row| row.time_to_target_s),
-        measured("memory", memory, Best::Lowest, peak_bytes),
+        Filled::new(Column::right("time").unit("±%"), rows, Best::Neither, time_spread, percent),
+        measured("target", time, fastest, |row| row.time_to_target_s).edited(rows, |row, text| {
+            if text.is_empty() && row.wall_s.is_some() && any_reached_target(rows) {
+                text.push_str("missed");
+            }
+        }),
+        measured("memory", comparison.memory_unit(), Best::Lowest, peak_bytes),
         measured("tuning", tuning, Best::Neither, |row| row.tuning_s).edited(rows, |row, text| {
             if cached_tuning(row) {
                 text.push_str(CACHED);
@@ -175,8 +178,8 @@ fn time_spread(row: &SummaryRow) -> Option<f64> {
     Some((row.wall_s_max? - row.wall_s_min?) / (2.0 * median))
 }
 
-fn peak_bytes(row: &SummaryRow) -> Option<f64> {
-    row.peak_bytes.map(|bytes| bytes as f64)
+fn any_reached_target(rows: &[&SummaryRow]) -> bool {
+    rows.iter().any(|row| row.time_to_target_s.is_some())
 }
 
 fn cached_tuning(row: &SummaryRow) -> bool {
@@ -199,7 +202,11 @@ fn reference(comparison: &Comparison) -> Option<String> {
     let mut line =
         format!("Reference loss {} ({})", number::significant(value, 10), row.reference_kind);
     if let Some(target) = comparison.target() {
-        line += &format!("; target is the time to a gap of {target:.1e}");
+        line += &if any_reached_target(rows) {
+            format!("; target is the time to a gap of {target:.1e}")
+        } else {
+            format!("; no median seed reached the target gap of {target:.1e}")
+        };
     }
     Some(line + ".")
 }

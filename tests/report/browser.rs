@@ -49,6 +49,7 @@ fn the_page_and_its_plots_render_in_chromium() {
             "rows": [17, 18],
             "plots": 14,
             "filesThatLoad": 14,
+            "pointable": 18,
             "injected": 0,
             "outsideReferences": [],
             "clippedText": [],

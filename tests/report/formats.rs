@@ -42,7 +42,7 @@ fn html_escapes_every_part() {
 
 #[test]
 fn a_terminal_table_wraps_words_and_blanks_control_characters() {
-    let mut table = Table::new([Column::left("about"), Column::right("size")]);
+    let mut table = Table::new([Column::left("about"), Column::right(&"size ".repeat(30))]);
     table.row(["word ".repeat(50).as_str(), "123 456"]).note("bell\x07 ".repeat(50));
     let text = crate::plain(&table.to_terminal());
     assert!(text.lines().all(|line| line.chars().count() <= 100), "{text}");

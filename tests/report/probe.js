@@ -32,12 +32,20 @@ addEventListener("load", () => {
     });
   }
 
+  // Series are stacked drawings, and none may shield another's name from the pointer.
+  plots[0].scrollIntoView();
+  const pointable = all(".series", plots[0]).filter((series) => {
+    const { x, y, width, height } = box(series.querySelector("text"));
+    return series.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+  });
+
   const output = document.createElement("output");
   output.textContent = JSON.stringify({
     headings: all("h2").map((heading) => heading.textContent),
     rows: all("section > .table tbody").map((body) => body.rows.length),
     plots: plots.length,
     filesThatLoad: images.filter((image) => image.naturalWidth > 0).length,
+    pointable: pointable.length,
     injected,
     outsideReferences,
     clippedText,

@@ -75,6 +75,13 @@ fn gaps_at_rounding_error_tie_and_the_sooner_target_leads() {
 }
 
 #[test]
+fn a_missed_target_is_said_to_be_missed() {
+    let mixed = results(&[("rgd", &[1e-3]), ("rsgd", &[0.5])]);
+    assert_eq!(column(&mixed, "target (µs)"), ["**500**", "missed"]);
+    assert_says(&results(&[("rsgd", &[0.5])]), "no median seed reached the target gap of 1.1e-2");
+}
+
+#[test]
 fn a_negative_gap_beats_rounding_error() {
     let results = results(&[("rgd", &[0.0; 2]), ("rcg", &[-1e-4; 2])]);
     assert_eq!(column(&results, "gap (median)"), ["**-1.0e-4**", "≈0"]);

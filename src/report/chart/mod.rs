@@ -17,22 +17,28 @@ pub struct Chart<'a> {
     pub columns: usize,
     /// The width and height of a panel with its labels, in pixels.
     pub panel_size: (u32, u32),
-    /// Whether the series are named at the right, in the order in which they first appear.
-    pub legend: bool,
+    pub legend: Option<Legend>,
+}
+
+/// The order of the series' names at the right of a chart, chosen to match that of their lines.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Legend {
+    FirstOnTop,
+    FirstAtBottom,
 }
 
 impl<'a> Chart<'a> {
     /// The width of a chart that fills the page, in pixels.
-    pub const WIDTH: u32 = 1160;
+    const WIDTH: u32 = 1160;
 
     /// One panel and its legend, which fill half the page.
-    pub fn single(panel: Panel<'a>) -> Self {
-        Self { panels: vec![panel], columns: 1, panel_size: (460, 420), legend: true }
+    pub fn single(panel: Panel<'a>, legend: Legend) -> Self {
+        Self { panels: vec![panel], columns: 1, panel_size: (460, 420), legend: Some(legend) }
     }
 
     /// Panels without a legend, of which `columns` fill the page.
     pub fn grid(panels: Vec<Panel<'a>>, columns: usize, height: u32) -> Self {
-        Self { panels, columns, panel_size: (Self::WIDTH / columns as u32, height), legend: false }
+        Self { panels, columns, panel_size: (Self::WIDTH / columns as u32, height), legend: None }
     }
 }
 

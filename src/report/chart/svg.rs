@@ -11,7 +11,7 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::{Axis, Chart, Mark, Panel, Pen, Series};
+use super::{Axis, Chart, Legend, Mark, Panel, Pen, Series};
 use crate::report::table::one_line;
 
 /// Drawing units in a pixel. All other lengths here are in pixels.
@@ -49,7 +49,10 @@ impl Chart<'_> {
             (0..self.panels.len()).try_for_each(|index| self.draw_axes(root, index))
         });
         // Backwards, so that the first series is on top.
-        for (row, (name, pen)) in self.names().into_iter().enumerate().rev() {
+        let names = self.names();
+        for (index, &(name, pen)) in names.iter().enumerate().rev() {
+            let upwards = self.legend == Some(Legend::FirstAtBottom);
+            let row = if upwards { names.len() - 1 - index } else { index };
             svg += &self.group(row as u32, name, pen);
         }
         svg + "</svg>\n"
@@ -74,7 +77,7 @@ impl Chart<'_> {
 
     fn size(&self) -> (u32, u32) {
         let (width, height) = self.grid_size();
-        if !self.legend {
+        if self.legend.is_none() {
             return (width, height);
         }
         let names = self.names();
@@ -103,6 +106,7 @@ impl Chart<'_> {
         let title_room = |axis: &Axis| if axis.title.is_empty() { 0 } else { 18 };
         ChartBuilder::on(&self.cell(root, index))
             .margin_top(ZOOM * if title.is_empty() { 8 } else { 28 })
+            .margin_left(ZOOM * 4)
             .margin_right(ZOOM * 14)
             .margin_bottom(ZOOM * 4)
             .x_label_area_size(ZOOM * (22 + title_room(x)))
@@ -154,14 +158,14 @@ impl Chart<'_> {
         };
         let (left, middle) = (units(self.grid_size().0), units(LEGEND_ROW * row + 16));
         let lines = self.layer(|root| {
-            if self.legend {
+            if self.legend.is_some() {
                 let swatch = [(left, middle), (left + units(SWATCH), middle)];
                 root.draw(&PathElement::new(swatch, stroke(pen)))?;
             }
             each(root, draw_curve)
         });
         let marks = self.layer(|root| {
-            if self.legend {
+            if self.legend.is_some() {
                 let at = (left + units(SWATCH + 7), middle);
                 root.draw_text(&one_line(name), &label_font(12, &INK), at)?;
             }

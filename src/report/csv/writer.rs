@@ -93,6 +93,7 @@ pub fn write_optional<Row: Serialize + Default>(path: &Path, rows: &[Row]) -> Re
 
 fn encode<Row: Serialize + Default>(rows: &[Row]) -> io::Result<Vec<u8>> {
     let columns = columns::<Row>();
+    // The metrics take a pass of their own, which the long files have no need of.
     let has_metrics = entries(Value::serialized(&Row::default()).map_err(io::Error::other)?)
         .any(|(name, _)| name == METRICS);
     let with_metrics = if has_metrics { rows } else { &[] };

@@ -3,9 +3,8 @@
 use super::seeds::{self, Scales};
 use super::{Plot, gap_axis, xs, ys};
 use crate::bench::rows::CurveRow;
-use crate::report::chart::{Axis, Chart, Palette, Panel};
+use crate::report::chart::{Axis, Chart, Legend, Palette, Panel};
 use crate::report::comparison::Comparison;
-use crate::report::number::Unit;
 
 /// Epochs are on a logarithmic axis if one optimizer did this many times the work of another,
 /// as under a budget of steps.
@@ -27,13 +26,13 @@ pub fn by_epochs<'a>(comparison: &Comparison<'a>, palette: &Palette) -> Plot<'a>
 }
 
 pub fn by_time<'a>(comparison: &Comparison<'a>, palette: &Palette) -> Plot<'a> {
-    let unit = Unit::of_time(comparison.curves.iter().map(|point| point.wall_s));
+    let unit = comparison.time_unit();
     let time = |point: &CurveRow| comparison.same_hardware().then_some(point.wall_s / unit.size);
     Plot {
         name: "gap-time",
         title: "Gap against time",
         caption: "The same runs against the clock, which stops during evaluation. \
-                  The legend is in the order of the table.",
+                  The legend runs from the highest final gap down to the lowest.",
         chart: chart(comparison, palette, &format!("wall time ({})", unit.symbol), true, time),
     }
 }
@@ -61,5 +60,5 @@ fn chart<'a>(
     let y = gap_axis("gap to the reference loss", comparison, gaps);
     let x =
         if log_x { Axis::log(x_title, xs(&series)) } else { Axis::linear(x_title, xs(&series)) };
-    Chart::single(Panel { levels, ..Panel::new("", x, y, series) })
+    Chart::single(Panel { levels, ..Panel::new("", x, y, series) }, Legend::FirstAtBottom)
 }

@@ -3,8 +3,7 @@
 use super::{Plot, xs};
 use crate::bench::rows::{RunRow, SummaryRow};
 use crate::report::chart::{Axis, Chart, Mark, Palette, Panel, Series};
-use crate::report::comparison::Comparison;
-use crate::report::number::Unit;
+use crate::report::comparison::{Comparison, peak_bytes};
 use crate::report::table::one_line;
 
 /// One panel: a median from the summary, and the same figure for a single seed.
@@ -26,7 +25,7 @@ const COSTS: [Cost; 3] = [
     Cost {
         title: "Peak memory",
         is_time: false,
-        median: |row| row.peak_bytes.map(|bytes| bytes as f64),
+        median: peak_bytes,
         of_seed: |run| run.peak_bytes.map(|bytes| bytes as f64),
     },
 ];
@@ -52,8 +51,7 @@ fn panel<'a>(
     rows: &[&'a SummaryRow],
     cost: &Cost,
 ) -> Panel<'a> {
-    let medians = rows.iter().filter_map(|row| (cost.median)(row));
-    let unit = if cost.is_time { Unit::of_time(medians) } else { Unit::of_memory(medians) };
+    let unit = if cost.is_time { comparison.time_unit() } else { comparison.memory_unit() };
     let of_row = |(index, row): (usize, &&'a SummaryRow)| {
         let median = (cost.median)(row)?;
         let seeds = || comparison.runs_of(&row.optimizer).filter_map(cost.of_seed);

@@ -3,7 +3,7 @@
 use super::seeds::{self, Scales};
 use super::{Plot, xs, ys};
 use crate::bench::rows::DiagnosticRow;
-use crate::report::chart::{Axis, Chart, Palette, Panel};
+use crate::report::chart::{Axis, Chart, Legend, Palette, Panel};
 use crate::report::comparison::Comparison;
 
 type Value = fn(&DiagnosticRow) -> Option<f64>;
@@ -30,6 +30,11 @@ pub fn plot<'a>(comparison: &Comparison<'a>, palette: &Palette) -> Plot<'a> {
         name: "diagnostics",
         title: "Step diagnostics",
         caption: "The search direction of each step: the median seed, in a band that spans the seeds.",
-        chart: Chart { panels: panels.collect(), columns: 2, panel_size: (520, 270), legend: true },
+        chart: Chart {
+            panels: panels.collect(),
+            columns: 2,
+            panel_size: (520, 270),
+            legend: Some(Legend::FirstOnTop),
+        },
     }
 }

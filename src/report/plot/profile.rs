@@ -1,10 +1,10 @@
-//! Performance profiles across cases, after Dolan and Moré (2002).
+//! Performance profiles across cases: how often each optimizer is within a factor of the best.
 
 use std::collections::BTreeMap;
 
 use super::Plot;
 use crate::bench::rows::{Status, SummaryRow};
-use crate::report::chart::{Axis, Chart, Palette, Panel, Series};
+use crate::report::chart::{Axis, Chart, Legend, Palette, Panel, Series};
 use crate::report::comparison::Comparison;
 
 /// A profile of the final gap and one of the time to the target, each given two cases or more.
@@ -36,6 +36,9 @@ fn chart<'a>(
     measure: &str,
     cost: fn(&Comparison, &SummaryRow) -> Option<f64>,
 ) -> Option<Chart<'a>> {
+    if comparisons.len() < 2 {
+        return None;
+    }
     let mut ratios = BTreeMap::<&str, Vec<f64>>::new();
     for comparison in comparisons {
         let cost = |row: &SummaryRow| cost(comparison, row).filter(|_| row.status == Status::Ok);
@@ -48,9 +51,6 @@ fn chart<'a>(
         }
     }
     let widest = ratios.values().flatten().copied().reduce(f64::max)?.max(10.0) * 1.2;
-    if comparisons.len() < 2 {
-        return None;
-    }
 
     // The legend goes by the area under each curve.
     let area = |ratios: &[f64]| ratios.iter().map(|ratio| (widest / ratio).ln()).sum::<f64>();
@@ -67,10 +67,6 @@ fn chart<'a>(
         Series { line, ..Series::new(name, palette) }
     });
     let x = Axis::log(&format!("factor of the best {measure}"), [1.0, widest]);
-    Some(Chart::single(Panel::new(
-        "",
-        x,
-        Axis::linear("cases (%)", [0.0, 100.0]),
-        series.collect(),
-    )))
+    let y = Axis::linear("cases (%)", [0.0, 100.0]);
+    Some(Chart::single(Panel::new("", x, y, series.collect()), Legend::FirstOnTop))
 }

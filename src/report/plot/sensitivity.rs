@@ -4,12 +4,12 @@ use super::{Plot, gap_axis, xs, ys};
 use crate::report::chart::{Axis, Chart, Mark, Palette, Panel, Series};
 use crate::report::comparison::Comparison;
 
-const COLUMNS: usize = 6;
+const COLUMNS: usize = 5;
 
 pub fn plot<'a>(comparison: &Comparison<'a>, palette: &Palette) -> Plot<'a> {
     let tuned = comparison.optimizers().map(|name| trials(comparison, palette, name));
     let series: Vec<_> = tuned.filter(|series| !series.marks.is_empty()).collect();
-    let y = gap_axis("", comparison, ys(&series));
+    let y = gap_axis("final gap", comparison, ys(&series));
     let panels = series.into_iter().map(|series| {
         let (name, series) = (series.name, vec![series]);
         Panel::new(name, Axis::log("step size", xs(&series)), y.clone(), series)
@@ -19,7 +19,7 @@ pub fn plot<'a>(comparison: &Comparison<'a>, palette: &Palette) -> Plot<'a> {
         title: "Sensitivity to the step size",
         caption: "The final gap of each tuning trial; the other settings vary between trials too. \
                   The ring is the trial chosen, and × on the top edge is one that diverged.",
-        chart: Chart::grid(panels.collect(), COLUMNS, 190),
+        chart: Chart::grid(panels.collect(), COLUMNS, 200),
     }
 }
 

@@ -13,8 +13,9 @@ impl Table {
             Align::Left => 'l',
             Align::Right => 'r',
         });
-        lines.push(r"\smallskip\footnotesize\setlength{\tabcolsep}{3pt}".into());
-        lines.push(format!(r"\begin{{tabular}}{{@{{}}{}@{{}}}}", String::from_iter(alignments)));
+        lines.push(r"\smallskip\footnotesize\setlength{\tabcolsep}{2pt}".into());
+        let preamble = format!(r"@{{\extracolsep{{\fill}}}}{}@{{}}", String::from_iter(alignments));
+        lines.push(format!(r"\begin{{tabular*}}{{\linewidth}}{{{preamble}}}"));
         lines.push(r"\toprule".into());
         lines.push(line(self.columns.iter().map(|column| escape(&column.heading))));
         if self.columns.iter().any(|column| !column.unit.is_empty()) {
@@ -22,7 +23,7 @@ impl Table {
         }
         lines.push(r"\midrule".into());
         lines.extend(self.rows.iter().map(|row| line(row.iter().map(styled))));
-        lines.extend([r"\bottomrule".into(), r"\end{tabular}".into()]);
+        lines.extend([r"\bottomrule".into(), r"\end{tabular*}".into()]);
         if !self.notes.is_empty() {
             lines.push(r"\par\smallskip\raggedright".into());
             lines.extend(self.notes.iter().map(|note| escape(note) + r"\par"));

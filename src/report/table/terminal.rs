@@ -3,10 +3,10 @@
 use comfy_table::presets::NOTHING;
 use comfy_table::{
     Attribute, CellAlignment, ColumnConstraint, ContentArrangement, ContentLineStyle, LineStyle,
-    TableStyle,
+    TableStyle, Width,
 };
 
-use super::{Align, Cell, Table};
+use super::{Align, Cell, Column, Table};
 
 /// The width that tables and their notes keep to.
 const WIDTH: u16 = 100;
@@ -16,6 +16,9 @@ const GUTTER: u16 = 2;
 
 /// The room that a column of words is given before the gutters narrow.
 const ROOM_FOR_WORDS: u16 = 24;
+
+/// A longer heading wraps, and does not widen its column of numbers.
+const ROOM_FOR_HEADING: u16 = 14;
 
 /// Three rules, as in a paper, and a space between columns.
 const RULED: TableStyle = {
@@ -39,24 +42,26 @@ impl Table {
 
     fn grid(&self) -> comfy_table::Table {
         let mut grid = blank();
-        grid.load_style(RULED);
-        grid.set_header(
-            self.columns
-                .iter()
-                .map(|column| format!("{}\n{}", column.heading, column.unit).trim_end().to_owned()),
-        );
-        grid.add_rows(self.rows.iter().map(|row| row.iter().map(styled)));
+        grid.load_style(RULED).add_rows(self.rows.iter().map(|row| row.iter().map(styled)));
+        let cell_widths = grid.column_max_content_widths();
+        let heading = |column: &Column| format!("{}\n{}", column.heading, column.unit);
+        grid.set_header(self.columns.iter().map(|column| heading(column).trim_end().to_owned()));
 
-        let widths = grid.column_max_content_widths();
-        let needed = self.columns.iter().zip(widths).map(|(column, width)| match column.align {
-            Align::Left => usize::from(width.min(ROOM_FOR_WORDS) + GUTTER),
-            Align::Right => usize::from(width.saturating_add(GUTTER)),
-        });
-        let gutter = if needed.sum::<usize>() <= usize::from(WIDTH + GUTTER) { GUTTER } else { 1 };
-        for (index, (drawn, column)) in grid.column_iter_mut().zip(&self.columns).enumerate() {
-            drawn.set_padding((if index == 0 { 0 } else { gutter - 1 }, 0));
-            if column.align == Align::Right {
-                drawn.set_constraint(ColumnConstraint::ContentWidth);
+        let widths: Vec<u16> = (self.columns.iter().zip(grid.column_max_content_widths()))
+            .zip(cell_widths)
+            .map(|((column, full), cells)| match column.align {
+                Align::Left => full.min(ROOM_FOR_WORDS),
+                Align::Right => full.min(ROOM_FOR_HEADING).max(cells).min(WIDTH),
+            })
+            .collect();
+        let needed: usize = widths.iter().map(|width| usize::from(width + GUTTER)).sum();
+        let gutter = if needed <= usize::from(WIDTH + GUTTER) { GUTTER } else { 1 };
+        for (index, (drawn, width)) in grid.column_iter_mut().zip(widths).enumerate() {
+            // The style itself puts one space between columns.
+            let padding = if index == 0 { 0 } else { gutter - 1 };
+            drawn.set_padding((padding, 0));
+            if self.columns[index].align == Align::Right {
+                drawn.set_constraint(ColumnConstraint::Absolute(Width::Fixed(width + padding)));
                 drawn.set_cell_alignment(CellAlignment::Right);
             }
         }
