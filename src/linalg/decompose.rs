@@ -1,0 +1,189 @@
+//! faer's decompositions on blocks, without allocation. A failure gives NaN, which a run then
+//! reports as divergence.
+
+use std::cell::RefCell;
+
+use faer::dyn_stack::{MemBuffer, MemStack, StackReq};
+use faer::linalg::cholesky::llt;
+use faer::linalg::evd::{self, ComputeEigenvectors};
+use faer::linalg::lu::partial_pivoting as lu;
+use faer::linalg::svd::{self, ComputeSvdVectors};
+use faer::{ColMut, Par};
+
+use super::{Blocks, Shape, product, symmetric_product};
+
+thread_local! {
+    static SCRATCH: RefCell<Option<MemBuffer>> = const { RefCell::new(None) };
+    static PIVOTS: RefCell<Vec<usize>> = const { RefCell::new(Vec::new()) };
+}
+
+pub(super) fn release_scratch() {
+    SCRATCH.set(None);
+    PIVOTS.set(Vec::new());
+}
+
+fn with_scratch<R>(need: StackReq, work: impl FnOnce(&mut MemStack) -> R) -> R {
+    SCRATCH.with_borrow_mut(|scratch| {
+        scratch.take_if(|buffer| !MemStack::new(buffer).can_hold(need));
+        work(MemStack::new(scratch.get_or_insert_with(|| MemBuffer::new(need))))
+    })
+}
+
+/// The eigendecomposition of symmetric blocks.
+#[derive(Debug, Clone)]
+pub struct Eigen {
+    /// For each block, a row of eigenvalues in ascending order.
+    pub values: Blocks,
+    /// For each block, the matching unit eigenvectors as rows.
+    pub vectors: Blocks,
+}
+
+impl Eigen {
+    /// Decomposes each block.
+    pub fn of(symmetric: &Blocks) -> Self {
+        let mut vectors = Blocks::zeros(symmetric.shape());
+        let values = eigenvalues(symmetric, Some(&mut vectors));
+        Self { values, vectors }
+    }
+
+    /// The matrix function V f(Λ) Vᵀ.
+    pub fn map(&self, f: impl Fn(f64) -> f64) -> Blocks {
+        let mut scaled = self.vectors.clone();
+        for (vector, &value) in scaled.rows_mut().zip(self.values.iter()) {
+            let factor = f(value);
+            vector.iter_mut().for_each(|entry| *entry *= factor);
+        }
+        symmetric_product(self.vectors.t(), &scaled)
+    }
+
+    /// The eigenvectors of the first block's `count` largest eigenvalues, largest first, as columns.
+    pub fn leading(&self, count: usize) -> Blocks {
+        let side = self.values.shape().cols;
+        Blocks::from_fn(Shape::matrix(side, count), |_, i, j| self.vectors.row(side - 1 - j)[i])
+    }
+
+    /// The derivative of a matrix function along `direction`, which is its own adjoint.
+    /// `slope(a, b)` is (f(a) − f(b))/(a − b), written so that it also holds where a = b.
+    pub(super) fn derivative(&self, direction: &Blocks, slope: impl Fn(f64, f64) -> f64) -> Blocks {
+        let rotated = product(&product(&self.vectors, direction), self.vectors.t());
+        let slopes = Blocks::from_fn(direction.shape(), |block, i, j| {
+            slope(self.values.row(block)[i], self.values.row(block)[j])
+        });
+        product(self.vectors.t(), &product(&rotated.zip(&slopes, |a, b| a * b), &self.vectors))
+    }
+}
+
+/// Each block's eigenvalues, and its eigenvectors if there is a place for them.
+pub(super) fn eigenvalues(symmetric: &Blocks, mut vectors: Option<&mut Blocks>) -> Blocks {
+    let Shape { count, rows: side, .. } = symmetric.shape();
+    let mut values = Blocks::filled(Shape::new(count, 1, side), f64::NAN);
+    if !symmetric.is_finite() {
+        return values;
+    }
+    let wanted = if vectors.is_some() { ComputeEigenvectors::Yes } else { ComputeEigenvectors::No };
+    let need = evd::self_adjoint_evd_scratch::<f64>(side, wanted, Par::Seq, Default::default());
+    for (index, values) in values.blocks_mut().enumerate() {
+        let matrix = symmetric.mat(index).transpose();
+        let vectors = vectors.as_mut().map(|vectors| vectors.mat_mut(index).transpose_mut());
+        let diagonal = ColMut::from_slice_mut(values).as_diagonal_mut();
+        let solved = with_scratch(need, |stack| {
+            evd::self_adjoint_evd(matrix, diagonal, vectors, Par::Seq, stack, Default::default())
+        });
+        if solved.is_err() {
+            values.fill(f64::NAN);
+        }
+    }
+    values
+}
+
+/// A = U diag(values) Vᵀ, for blocks with at least as many rows as columns.
+pub(super) struct Svd {
+    /// Uᵀ.
+    pub left: Blocks,
+    pub values: Blocks,
+    /// Vᵀ.
+    pub right: Blocks,
+}
+
+impl Svd {
+    pub fn of(tall: &Blocks) -> Self {
+        let Shape { count, rows, cols } = tall.shape();
+        let unknown = |rows, cols| Blocks::filled(Shape::new(count, rows, cols), f64::NAN);
+        let failed = || Self {
+            left: unknown(cols, rows),
+            values: unknown(1, cols),
+            right: unknown(cols, cols),
+        };
+        let mut parts = failed();
+        let thin = ComputeSvdVectors::Thin;
+        let need = svd::svd_scratch::<f64>(rows, cols, thin, thin, Par::Seq, Default::default());
+        let solved = tall.is_finite()
+            && (0..count).all(|index| {
+                let s = ColMut::from_slice_mut(parts.values.block_mut(index)).as_diagonal_mut();
+                let u = Some(parts.left.mat_mut(index).transpose_mut());
+                let v = Some(parts.right.mat_mut(index).transpose_mut());
+                with_scratch(need, |stack| {
+                    svd::svd(tall.mat(index), s, u, v, Par::Seq, stack, Default::default()).is_ok()
+                })
+            });
+        if solved { parts } else { failed() }
+    }
+}
+
+/// The inverse of each square block.
+pub fn inverse(square: &Blocks) -> Blocks {
+    let side = square.shape().rows;
+    let (mut factors, mut out) = (square.clone(), Blocks::zeros(square.shape()));
+    let need =
+        lu::factor::lu_in_place_scratch::<usize, f64>(side, side, Par::Seq, Default::default())
+            .or(lu::inverse::inverse_scratch::<usize, f64>(side, Par::Seq));
+    PIVOTS.with_borrow_mut(|pivots| {
+        pivots.resize(2 * side, 0);
+        let (forward, back) = pivots.split_at_mut(side);
+        for index in 0..square.shape().count {
+            // Inverting the transpose into the transpose gives faer the layout that it prefers.
+            with_scratch(need, |stack| {
+                let matrix = factors.mat_mut(index).transpose_mut();
+                let (_, order) = lu::factor::lu_in_place(
+                    matrix,
+                    forward,
+                    back,
+                    Par::Seq,
+                    stack,
+                    Default::default(),
+                );
+                let (out, both) =
+                    (out.mat_mut(index).transpose_mut(), factors.mat(index).transpose());
+                lu::inverse::inverse(out, both, both, order, Par::Seq, stack);
+            });
+        }
+    });
+    out
+}
+
+/// The lower triangular C with CCᵀ = A, for each positive definite block.
+pub fn cholesky(positive: &Blocks) -> Blocks {
+    let side = positive.shape().rows;
+    let mut factors = positive.clone();
+    let need = llt::factor::cholesky_in_place_scratch::<f64>(side, Par::Seq, Default::default());
+    for index in 0..positive.shape().count {
+        let factored = with_scratch(need, |stack| {
+            let (matrix, as_is) = (factors.mat_mut(index), Default::default());
+            llt::factor::cholesky_in_place(matrix, as_is, Par::Seq, stack, Default::default())
+                .is_ok()
+        });
+        for (i, row) in factors.block_mut(index).chunks_exact_mut(side).enumerate() {
+            if factored { row[i + 1..].fill(0.0) } else { row.fill(f64::NAN) }
+        }
+    }
+    factors
+}
+
+/// A⁻¹B for one positive definite A.
+pub fn solve(positive: &Blocks, mut right: Blocks) -> Blocks {
+    let factor = cholesky(positive);
+    with_scratch(StackReq::EMPTY, |stack| {
+        llt::solve::solve_in_place(factor.mat(0), right.mat_mut(0), Par::Seq, stack);
+    });
+    right
+}

@@ -1,0 +1,138 @@
+//! Cyclic Jacobi on many small matrices at once, one in each SIMD lane.
+//!
+//! The rotations act on a factor B from one side, until its columns are orthogonal. They are then
+//! the eigenvectors of BBᵀ, and their squared lengths its eigenvalues. Working on the factor keeps
+//! small eigenvalues accurate and never negative, and no rotation has to be accumulated.
+//!
+//! Everything here is inlined into the caller's `vectorized!` block.
+
+/// Matrices at a time: four AVX-512 registers, which hide the latency of the square roots.
+pub const LANES: usize = 32;
+
+/// One entry of every matrix.
+pub type Lanes = [f64; LANES];
+
+/// Convergence is quadratic, and takes about five.
+const MOST_SWEEPS: usize = 40;
+
+#[inline(always)]
+fn dot(a: &[Lanes], b: &[Lanes]) -> Lanes {
+    let mut sum = [0.0; LANES];
+    for (a, b) in a.iter().zip(b) {
+        for lane in 0..LANES {
+            sum[lane] = a[lane].mul_add(b[lane], sum[lane]);
+        }
+    }
+    sum
+}
+
+/// Copies the transpose of a square matrix into one lane.
+#[inline(always)]
+pub fn load_transposed(matrices: &mut [Lanes], lane: usize, matrix: &[f64], side: usize) {
+    for (i, row) in matrix.chunks_exact(side).enumerate() {
+        for (j, &value) in row.iter().enumerate() {
+            matrices[j * side + i][lane] = value;
+        }
+    }
+}
+
+/// Entry (i, j) of `out` becomes the inner product of row i of `a` and row j of `b`.
+#[inline(always)]
+pub fn row_products(out: &mut [Lanes], a: &[Lanes], b: &[Lanes], side: usize) {
+    for i in 0..side {
+        for j in 0..side {
+            out[i * side + j] = dot(&a[i * side..][..side], &b[j * side..][..side]);
+        }
+    }
+}
+
+/// Rotates the rows in pairs until they are orthogonal, and gives their squared lengths.
+#[inline(always)]
+pub fn orthogonalize(rows: &mut [Lanes], squares: &mut [Lanes]) {
+    let side = squares.len();
+    for _ in 0..MOST_SWEEPS {
+        for (i, square) in squares.iter_mut().enumerate() {
+            let row = &rows[i * side..][..side];
+            *square = dot(row, row);
+        }
+        if are_orthogonal(rows, squares) {
+            return;
+        }
+        // Pairs with the same sum of indices share no row, so their rotations overlap in the CPU.
+        for sum in 1..2 * side - 2 {
+            for p in sum.saturating_sub(side - 1)..sum.div_ceil(2) {
+                rotate(rows, squares, p, sum - p);
+            }
+        }
+    }
+    squares.fill([f64::NAN; LANES]);
+}
+
+#[inline(always)]
+fn are_orthogonal(rows: &[Lanes], squares: &[Lanes]) -> bool {
+    let side = squares.len();
+    let tolerance = side as f64 * (4.0 * f64::EPSILON).powi(2);
+    for p in 0..side {
+        for q in p + 1..side {
+            let inner = dot(&rows[p * side..][..side], &rows[q * side..][..side]);
+            let mut slanted = false;
+            for lane in 0..LANES {
+                // A lane of NaN compares false, and so does not hold up the others.
+                slanted |=
+                    inner[lane] * inner[lane] > tolerance * squares[p][lane] * squares[q][lane];
+            }
+            if slanted {
+                return false;
+            }
+        }
+    }
+    true
+}
+
+/// Makes rows `p < q` orthogonal by the smaller of the two rotations that do.
+#[inline(always)]
+fn rotate(rows: &mut [Lanes], squares: &mut [Lanes], p: usize, q: usize) {
+    /// Turns 0/0 into no rotation, for rows that are orthogonal and equally long.
+    const TINY: f64 = 1e-150;
+    let side = squares.len();
+    let (before, after) = rows.split_at_mut(q * side);
+    let (first, second) = (&mut before[p * side..][..side], &mut after[..side]);
+    let inner = dot(first, second);
+    let (mut first_square, mut second_square) = (squares[p], squares[q]);
+    let (mut cos, mut sin) = ([0.0; LANES], [0.0; LANES]);
+    for lane in 0..LANES {
+        let (inner, half) = (inner[lane], 0.5 * (second_square[lane] - first_square[lane]));
+        let radius = half.mul_add(half, inner * inner).sqrt();
+        let adjacent = (half.abs() + radius + TINY).copysign(half);
+        let inverse_length = adjacent.mul_add(adjacent, inner * inner).sqrt().recip();
+        cos[lane] = adjacent.abs() * inverse_length;
+        sin[lane] = inner * inverse_length.copysign(half);
+        // The shift is inner · tan, in a form that needs no second division.
+        let shift = (2.0 * radius * sin[lane] * sin[lane]).copysign(half);
+        first_square[lane] -= shift;
+        second_square[lane] += shift;
+    }
+    (squares[p], squares[q]) = (first_square, second_square);
+    for (first, second) in first.iter_mut().zip(second) {
+        let (a, b) = (*first, *second);
+        let (mut new_a, mut new_b) = (a, b);
+        for lane in 0..LANES {
+            new_a[lane] = cos[lane].mul_add(a[lane], -sin[lane] * b[lane]);
+            new_b[lane] = cos[lane].mul_add(b[lane], sin[lane] * a[lane]);
+        }
+        (*first, *second) = (new_a, new_b);
+    }
+}
+
+/// Entry (i, j) of Σₖ weightₖ rowₖ rowₖᵀ.
+#[inline(always)]
+pub fn weighted_outer(rows: &[Lanes], weights: &[Lanes], i: usize, j: usize) -> Lanes {
+    let mut sum = [0.0; LANES];
+    for (row, weight) in rows.chunks_exact(weights.len()).zip(weights) {
+        let (a, b) = (&row[i], &row[j]);
+        for lane in 0..LANES {
+            sum[lane] = (weight[lane] * a[lane]).mul_add(b[lane], sum[lane]);
+        }
+    }
+    sum
+}

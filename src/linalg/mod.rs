@@ -1,0 +1,39 @@
+//! Matrix functions on faer, and kernels that work on many small matrices at once.
+//!
+//! Everything is a [`Blocks`]: a stack of equally shaped matrices. Functions return new values,
+//! and still allocate nothing once warm, because dropped buffers are used again.
+
+/// Compiles its body for each instruction set, and runs the best one that this CPU has.
+macro_rules! vectorized {
+    ($($body:tt)*) => {
+        pulp::Arch::new().dispatch(#[inline(always)] || { $($body)* })
+    };
+}
+pub(crate) use vectorized;
+
+mod blocks;
+mod decompose;
+mod functions;
+mod lanes;
+mod pool;
+mod product;
+mod real;
+mod spectral;
+
+pub use blocks::{Blocks, Shape};
+pub use decompose::{Eigen, cholesky, inverse, solve};
+pub use functions::{exp, inverse_sqrt, polar};
+pub(crate) use functions::{exp_adjoint, inverse_sqrt_adjoint, polar_adjoint};
+pub(crate) use pool::release_buffers;
+pub use product::{Operand, add_product, product, symmetric_product};
+pub use real::Real;
+pub(crate) use real::{dot, ln, sum_by};
+pub use spectral::{Solver, Spectra};
+
+/// The random number generator. Its stream is the same on every machine.
+pub type Rng = rand::rngs::Xoshiro256PlusPlus;
+
+/// The generator for one use of a seed. Different `purpose`s give independent streams.
+pub fn rng(seed: u64, purpose: &str) -> Rng {
+    rand::SeedableRng::seed_from_u64(xxhash_rust::xxh3::xxh3_64_with_seed(purpose.as_bytes(), seed))
+}

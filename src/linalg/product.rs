@@ -1,0 +1,172 @@
+//! Matrix products, block by block. An operand with one block is paired with every other block.
+
+use faer::linalg::matmul::matmul;
+use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::{Accum, MatMut, MatRef, Par};
+
+use super::{Blocks, Real, Shape};
+
+/// Below this many multiplications, a whole product is faster than half of one and a mirror.
+const SMALLEST_TRIANGULAR: usize = 64 * 64 * 64;
+
+/// A factor of a product: `&blocks`, or `blocks.t()` for their transposes.
+#[derive(Clone, Copy)]
+pub struct Operand<'a, T: Real> {
+    blocks: &'a Blocks<T>,
+    transposed: bool,
+}
+
+impl<'a, T: Real> From<&'a Blocks<T>> for Operand<'a, T> {
+    fn from(blocks: &'a Blocks<T>) -> Self {
+        Self { blocks, transposed: false }
+    }
+}
+
+impl<T: Real> Blocks<T> {
+    /// The transposes, as a factor of a product. Nothing is copied.
+    pub fn t(&self) -> Operand<'_, T> {
+        self.t_if(true)
+    }
+
+    pub(crate) fn t_if(&self, transposed: bool) -> Operand<'_, T> {
+        Operand { blocks: self, transposed }
+    }
+}
+
+impl<'a, T: Real> Operand<'a, T> {
+    fn shape(self) -> Shape {
+        let Shape { count, rows, cols } = self.blocks.shape();
+        if self.transposed { Shape::new(count, cols, rows) } else { Shape::new(count, rows, cols) }
+    }
+
+    fn mat(self, index: usize) -> MatRef<'a, T> {
+        let mat = self.blocks.mat(index.min(self.blocks.shape().count - 1));
+        if self.transposed { mat.transpose() } else { mat }
+    }
+
+    #[inline(always)]
+    fn array<const D: usize>(self, index: usize) -> [[T; D]; D] {
+        let block = &self.blocks.block(index.min(self.blocks.shape().count - 1))[..D * D];
+        let mut array = [[T::ZERO; D]; D];
+        if self.transposed {
+            for (k, &value) in block.iter().enumerate() {
+                array[k % D][k / D] = value;
+            }
+        } else {
+            array.as_flattened_mut().copy_from_slice(block);
+        }
+        array
+    }
+}
+
+fn product_shape<T: Real>(a: Operand<T>, b: Operand<T>) -> Shape {
+    let (a, b) = (a.shape(), b.shape());
+    assert!(a.cols == b.rows, "cannot multiply {a} by {b}");
+    Shape::new(a.count.max(b.count), a.rows, b.cols)
+}
+
+/// A·B.
+pub fn product<'a, T: Real>(
+    a: impl Into<Operand<'a, T>>,
+    b: impl Into<Operand<'a, T>>,
+) -> Blocks<T> {
+    let (a, b) = (a.into(), b.into());
+    let mut out = Blocks::scratch(product_shape(a, b));
+    multiply(&mut out, Accum::Replace, T::ONE, a, b);
+    out
+}
+
+/// Adds `scale`·A·B to `sum`. If `sum` is one block, it receives the products of all blocks.
+pub fn add_product<'a, T: Real>(
+    sum: &mut Blocks<T>,
+    scale: f64,
+    a: impl Into<Operand<'a, T>>,
+    b: impl Into<Operand<'a, T>>,
+) {
+    multiply(sum, Accum::Add, T::of(scale), a.into(), b.into());
+}
+
+/// A·B where that is known to be symmetric, in little more than half the time.
+pub fn symmetric_product<'a, T: Real>(
+    a: impl Into<Operand<'a, T>>,
+    b: impl Into<Operand<'a, T>>,
+) -> Blocks<T> {
+    let (a, b) = (a.into(), b.into());
+    let shape = product_shape(a, b);
+    if shape.area() * a.shape().cols < SMALLEST_TRIANGULAR {
+        return product(a, b);
+    }
+    let mut out = Blocks::scratch(shape);
+    for index in 0..shape.count {
+        let whole = BlockStructure::Rectangular;
+        let (left, right) = (b.mat(index).transpose(), a.mat(index).transpose());
+        let (out, half) = (out.mat_mut(index).transpose_mut(), BlockStructure::TriangularLower);
+        triangular::matmul(out, half, Accum::Replace, left, whole, right, whole, T::ONE, Par::Seq);
+    }
+    out.mirror(|_, upper| upper)
+}
+
+fn multiply<T: Real>(out: &mut Blocks<T>, accum: Accum, scale: T, a: Operand<T>, b: Operand<T>) {
+    let (Shape { count, rows, cols }, inner) = (product_shape(a, b), a.shape().cols);
+    let targets = out.shape().count;
+    assert!(out.shape() == Shape::new(targets, rows, cols) && (targets == count || targets == 1));
+    // faer's kernels are at their best when the result's contiguous direction is down a column.
+    let gemm = |out: MatMut<T>, a: MatRef<T>, b: MatRef<T>| {
+        matmul(out.transpose_mut(), accum, b.transpose(), a.transpose(), scale, Par::Seq);
+    };
+    if count > 1 && targets == count {
+        // With one factor shared, the other's blocks stack into a single matrix.
+        if b.shape().count == 1 && !a.transposed {
+            let out = MatMut::from_row_major_slice_mut(out, count * rows, cols);
+            return gemm(
+                out,
+                MatRef::from_row_major_slice(a.blocks, count * rows, inner),
+                b.mat(0),
+            );
+        }
+        if a.shape().count == 1 && cols == 1 {
+            let out = MatMut::from_row_major_slice_mut(out, count, rows);
+            let stacked = MatRef::from_row_major_slice(b.blocks, count, inner);
+            return gemm(out, stacked, a.mat(0).transpose());
+        }
+    }
+    match (rows == cols && cols == inner).then_some(rows) {
+        Some(2) => small::<T, 2>(out, accum, scale, a, b),
+        Some(3) => small::<T, 3>(out, accum, scale, a, b),
+        Some(4) => small::<T, 4>(out, accum, scale, a, b),
+        Some(5) => small::<T, 5>(out, accum, scale, a, b),
+        Some(6) => small::<T, 6>(out, accum, scale, a, b),
+        _ => (0..count).for_each(|k| gemm(out.mat_mut(k % targets), a.mat(k), b.mat(k))),
+    }
+}
+
+/// Square products so small that choosing a kernel for each would cost more than running it.
+fn small<T: Real, const D: usize>(
+    out: &mut Blocks<T>,
+    accum: Accum,
+    scale: T,
+    a: Operand<T>,
+    b: Operand<T>,
+) {
+    if accum == Accum::Replace {
+        out.fill(T::ZERO);
+    }
+    let last = out.shape().count - 1;
+    vectorized! {
+        for index in 0..product_shape(a, b).count {
+            let (a, b) = (a.array::<D>(index), b.array::<D>(index));
+            let out = &mut out.block_mut(index.min(last)).as_chunks_mut::<D>().0[..D];
+            for i in 0..D {
+                let mut row = [T::ZERO; D];
+                for (&factor, b) in a[i].iter().zip(&b) {
+                    for j in 0..D {
+                        row[j] = factor.fma(b[j], row[j]);
+                    }
+                }
+                for j in 0..D {
+                    out[i][j] = scale.fma(row[j], out[i][j]);
+                }
+            }
+        }
+    }
+}
