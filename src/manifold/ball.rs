@@ -1,0 +1,189 @@
+//! Hyperbolic space as the Poincaré ball.
+
+use super::{Differentiable, Geometry, Manifold, Point, Tangent};
+use crate::linalg::{Blocks, Rng, Shape};
+
+/// Points stay this far inside, where 1 − ‖x‖² still has ten good digits.
+const LARGEST_RADIUS: f64 = 1.0 - 1e-5;
+
+/// A product of Poincaré balls of curvature −1 with the exponential map. Each block is a column.
+///
+/// A tangent v at x is stored as λv, with λ = 2/(1 − ‖x‖²). The textbook formulas are rearranged
+/// here so that nothing cancels near the boundary.
+#[derive(Debug, Clone, Copy)]
+pub struct Ball(Shape);
+
+impl Ball {
+    /// `count` points with `dimension` coordinates each.
+    pub fn new(count: usize, dimension: usize) -> Self {
+        Self(Shape::new(count, dimension, 1))
+    }
+
+    /// The distance d with cosh d = 1 + `excess`.
+    pub(crate) fn distance_from(excess: f64) -> f64 {
+        (excess + (excess * (excess + 2.0)).sqrt()).ln_1p()
+    }
+}
+
+/// Block k is `weights(k).0`·a + `weights(k).1`·b.
+fn combine(a: &Blocks, b: &Blocks, weights: impl Fn(usize) -> (f64, f64)) -> Blocks {
+    let mut out = Blocks::scratch(a.shape());
+    crate::linalg::vectorized! {
+        for (k, out) in out.blocks_mut().enumerate() {
+            let (of_a, of_b) = weights(k);
+            for ((out, a), b) in out.iter_mut().zip(a.block(k)).zip(b.block(k)) {
+                *out = of_a.mul_add(*a, of_b * b);
+            }
+        }
+    }
+    out
+}
+
+/// 1 − ‖x‖² of each block.
+fn room(point: &Point) -> Blocks {
+    point.block_dots(point).map(|square| 1.0 - square)
+}
+
+/// The exponential map x ⊕ w, with w = tanh(‖u‖/2) u/‖u‖, in the pieces that its adjoint needs.
+struct Exponential {
+    /// ‖u‖.
+    length: Blocks,
+    /// w/u.
+    shrink: Blocks,
+    /// z = x + w.
+    sum: Blocks,
+    /// ‖z‖².
+    square: Blocks,
+    /// 1 − ‖x‖².
+    room: Blocks,
+    /// 1 − ‖w‖².
+    step_room: Blocks,
+}
+
+impl Exponential {
+    fn new(point: &Point, scale: f64, step: &Tangent) -> Self {
+        /// Any longer step crosses the whole ball.
+        const LONGEST: f64 = 30.0;
+        let length = step.block_dots(step).map(|square| square.sqrt() * scale.abs());
+        let reach = length.map(|length| (0.5 * length.min(LONGEST)).tanh());
+        let shrink =
+            reach.zip(&length, |reach, length| if length > 0.0 { reach / length } else { 0.5 });
+        let sum = combine(point, step, |k| (1.0, scale * shrink[k]));
+        let step_room = reach.map(|reach| (1.0 - reach) * (1.0 + reach));
+        Self { length, shrink, square: sum.block_dots(&sum), sum, room: room(point), step_room }
+    }
+
+    fn denominator(&self, k: usize) -> f64 {
+        self.room[k] * self.step_room[k] + self.square[k]
+    }
+
+    fn end(&self, point: &Point) -> Blocks {
+        combine(&self.sum, point, |k| {
+            (self.room[k] / self.denominator(k), self.square[k] / self.denominator(k))
+        })
+    }
+}
+
+impl Manifold for Ball {
+    fn geometry(&self) -> Geometry {
+        Geometry::Ball
+    }
+
+    fn shape(&self) -> Shape {
+        self.0
+    }
+
+    fn nearest(&self, ambient: Blocks) -> Point {
+        let squares = ambient.block_dots(&ambient);
+        ambient.scale_blocks(|k| (LARGEST_RADIUS / squares[k].sqrt()).min(1.0))
+    }
+
+    fn random(&self, rng: &mut Rng) -> Point {
+        let step = Blocks::gaussian(self.0, rng);
+        self.retract(&Blocks::zeros(self.0), (self.0.rows as f64).sqrt().recip(), &step)
+    }
+
+    fn project(&self, _point: &Point, ambient: Blocks) -> Tangent {
+        ambient
+    }
+
+    fn gradient(&self, point: &Point, euclidean: Blocks) -> Tangent {
+        let room = room(point);
+        euclidean.scale_blocks(|k| 0.5 * room[k])
+    }
+
+    fn retract(&self, point: &Point, scale: f64, tangent: &Tangent) -> Point {
+        self.nearest(Exponential::new(point, scale, tangent).end(point))
+    }
+
+    /// The gyration gyr[y, −x], written in δ = y − x.
+    fn transport(&self, from: &Point, to: &Point, tangent: Tangent) -> Tangent {
+        let shift = to.clone() - from;
+        let (along_x, along_shift) = (from.block_dots(&tangent), shift.block_dots(&tangent));
+        let (overlap, square) = (from.block_dots(&shift), shift.block_dots(&shift));
+        let (room, end_room) = (room(from), room(to));
+        let turn = combine(&shift, from, |k| {
+            let (p, q, room) = (along_x[k], along_shift[k], room[k]);
+            let scale = 2.0 / (room * end_room[k] + square[k]);
+            let of_shift = p * (2.0 * overlap[k] - room) - q * (1.0 - room);
+            (scale * of_shift, scale * (q * room - p * square[k]))
+        });
+        tangent + &turn
+    }
+
+    fn distance(&self, a: &Point, b: &Point) -> f64 {
+        let shift = b.clone() - a;
+        let rooms = room(a).zip(&room(b), |a, b| a * b);
+        shift.block_dots(&shift).zip(&rooms, |s, rooms| Self::distance_from(2.0 * s / rooms)).norm()
+    }
+
+    fn differentiable(&self) -> Option<&dyn Differentiable> {
+        Some(self)
+    }
+}
+
+impl Differentiable for Ball {
+    fn nearest_adjoint(&self, ambient: &Blocks, cotangent: &Blocks) -> Blocks {
+        let (squares, along) = (ambient.block_dots(ambient), ambient.block_dots(cotangent));
+        combine(cotangent, ambient, |k| match LARGEST_RADIUS / squares[k].sqrt() {
+            shrink if shrink < 1.0 => (shrink, -shrink * along[k] / squares[k]),
+            _ => (1.0, 0.0),
+        })
+    }
+
+    fn gradient_adjoint(
+        &self,
+        point: &Point,
+        euclidean: &Blocks,
+        cotangent: &Blocks,
+    ) -> [Blocks; 2] {
+        let along = euclidean.block_dots(cotangent);
+        [point.clone().scale_blocks(|k| -along[k]), self.gradient(point, cotangent.clone())]
+    }
+
+    fn retract_adjoint(&self, point: &Point, step: &Tangent, cotangent: &Blocks) -> [Blocks; 2] {
+        /// Below this length the derivative of `shrink` is taken from its series.
+        const SHORT: f64 = 1e-4;
+        let map = Exponential::new(point, 1.0, step);
+        let end = map.end(point);
+        // Each `of_…` is the cotangent of that piece of (room·z + ‖z‖²·x)/denominator.
+        let of_top =
+            self.nearest_adjoint(&end, cotangent).scale_blocks(|k| map.denominator(k).recip());
+        let of_bottom = of_top.block_dots(&end) * -1.0;
+        let of_room = of_top.block_dots(&map.sum) + &of_bottom.zip(&map.step_room, |a, b| a * b);
+        let of_square = of_top.block_dots(point) + &of_bottom;
+        let of_sum = combine(&of_top, &map.sum, |k| (map.room[k], 2.0 * of_square[k]));
+        let of_point = combine(&of_top, point, |k| (map.square[k], -2.0 * of_room[k])) + &of_sum;
+        let of_w =
+            combine(&of_sum, step, |k| (1.0, -2.0 * of_bottom[k] * map.room[k] * map.shrink[k]));
+        let along = of_w.block_dots(step);
+        let of_step = combine(&of_w, step, |k| {
+            let bend = match map.length[k] {
+                ..SHORT => -1.0 / 12.0,
+                length => (0.5 * map.step_room[k] - map.shrink[k]) / (length * length),
+            };
+            (map.shrink[k], bend * along[k])
+        });
+        [of_point, of_step]
+    }
+}

@@ -1,0 +1,58 @@
+//! Subspaces, each stored as an orthonormal basis.
+
+use super::stiefel::orthogonality_error;
+use super::{Differentiable, Geometry, Manifold, Point, Tangent};
+use crate::linalg::{Blocks, Shape, add_product, polar, polar_adjoint, product};
+
+/// The Grassmann manifold with the polar retraction.
+#[derive(Debug, Clone, Copy)]
+pub struct Grassmann(pub Shape);
+
+impl Manifold for Grassmann {
+    fn geometry(&self) -> Geometry {
+        Geometry::Grassmann
+    }
+
+    fn shape(&self) -> Shape {
+        self.0
+    }
+
+    fn nearest(&self, ambient: Blocks) -> Point {
+        polar(&ambient)
+    }
+
+    /// G − M MᵀG.
+    fn project(&self, point: &Point, ambient: Blocks) -> Tangent {
+        let inner = product(point.t(), &ambient);
+        self.gradient_given(point, ambient, inner)
+    }
+
+    fn gradient_given(&self, point: &Point, mut euclidean: Blocks, inner: Blocks) -> Tangent {
+        add_product(&mut euclidean, -1.0, point, &inner);
+        euclidean
+    }
+
+    /// The norm of the sines of the principal angles.
+    fn distance(&self, a: &Point, b: &Point) -> f64 {
+        self.project(a, b.clone()).norm()
+    }
+
+    fn infeasibility(&self, point: &Point) -> f64 {
+        orthogonality_error(point)
+    }
+
+    fn differentiable(&self) -> Option<&dyn Differentiable> {
+        Some(self)
+    }
+}
+
+impl Differentiable for Grassmann {
+    fn nearest_adjoint(&self, ambient: &Blocks, cotangent: &Blocks) -> Blocks {
+        polar_adjoint(ambient, cotangent)
+    }
+
+    fn project_adjoint(&self, point: &Point, ambient: &Blocks, cotangent: &Blocks) -> Blocks {
+        let half = |a: &Blocks, b: &Blocks| product(a, &product(b.t(), point));
+        (half(cotangent, ambient) + &half(ambient, cotangent)) * -1.0
+    }
+}

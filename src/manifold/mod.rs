@@ -1,0 +1,145 @@
+//! The [`Manifold`] trait, with a file for each geometry.
+//!
+//! A manifold decides how its points are stored, and stores tangents in orthonormal coordinates.
+//! So on every manifold [`Blocks::dot`] is the Riemannian inner product of two tangents, and
+//! [`Blocks::norm`] is the Riemannian norm.
+
+mod ball;
+mod euclidean;
+mod grassmann;
+mod spd;
+mod stiefel;
+
+pub use ball::Ball;
+pub use euclidean::Euclidean;
+pub use grassmann::Grassmann;
+pub use spd::Spd;
+pub use stiefel::Stiefel;
+
+use crate::linalg::{Blocks, Rng, Shape};
+
+/// A point of several blocks, as its manifold stores it.
+pub type Point = Blocks;
+
+/// A tangent vector in orthonormal coordinates, shaped like its point.
+pub type Tangent = Blocks;
+
+/// Which geometry a manifold has, for the few methods that are defined on only some.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Geometry {
+    /// [`Grassmann`].
+    Grassmann,
+    /// [`Stiefel`].
+    Stiefel,
+    /// [`Spd`].
+    Spd,
+    /// [`Ball`].
+    Ball,
+    /// [`Euclidean`].
+    Euclidean,
+    /// A geometry from another crate.
+    Other,
+}
+
+/// A Riemannian manifold, or a product of copies of one. Each call works on all blocks.
+pub trait Manifold: Send + Sync {
+    /// Which geometry this is.
+    fn geometry(&self) -> Geometry;
+
+    /// The shape of points and tangents.
+    fn shape(&self) -> Shape;
+
+    /// The nearest point to any blocks of the right shape.
+    fn nearest(&self, ambient: Blocks) -> Point;
+
+    /// A random point.
+    fn random(&self, rng: &mut Rng) -> Point {
+        self.nearest(Blocks::gaussian(self.shape(), rng))
+    }
+
+    /// The orthogonal projection onto the tangent space.
+    fn project(&self, point: &Point, ambient: Blocks) -> Tangent;
+
+    /// The Riemannian gradient, from the Euclidean gradient G with respect to the stored point M.
+    fn gradient(&self, point: &Point, euclidean: Blocks) -> Tangent {
+        self.project(point, euclidean)
+    }
+
+    /// The same, for a caller that has a cheaper way to MᵀG than that product.
+    fn gradient_given(&self, point: &Point, euclidean: Blocks, _inner: Blocks) -> Tangent {
+        self.gradient(point, euclidean)
+    }
+
+    /// The retraction of `scale · tangent`.
+    fn retract(&self, point: &Point, scale: f64, tangent: &Tangent) -> Point {
+        self.nearest(point.zip(tangent, move |m, p| scale.mul_add(p, m)))
+    }
+
+    /// Moves a tangent at one point to the tangent space at another.
+    fn transport(&self, _from: &Point, to: &Point, tangent: Tangent) -> Tangent {
+        self.project(to, tangent)
+    }
+
+    /// The geodesic distance, or the chordal one where that has no cheap formula.
+    fn distance(&self, a: &Point, b: &Point) -> f64 {
+        (a.clone() - b).norm()
+    }
+
+    /// How far stored blocks are from the manifold.
+    fn infeasibility(&self, point: &Point) -> f64 {
+        (self.nearest(point.clone()) - point).norm()
+    }
+
+    /// The point as users know it.
+    fn export(&self, point: &Point) -> Blocks {
+        point.clone()
+    }
+
+    /// What the learned optimizer needs. Without it, that optimizer is skipped.
+    fn differentiable(&self) -> Option<&dyn Differentiable> {
+        None
+    }
+}
+
+/// How a weight matrix W acts on a tangent X and keeps its structure.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Psi {
+    /// W X.
+    Left,
+    /// W X Wᵀ, which keeps symmetry.
+    Congruence,
+}
+
+/// A manifold's Ψ and the adjoints of its operations. Each adjoint takes the operation's
+/// arguments and the cotangent of its result.
+pub trait Differentiable: Manifold {
+    /// The transformation for this manifold's tangents.
+    fn psi(&self) -> Psi {
+        Psi::Left
+    }
+
+    /// The cotangent of the argument of [`Manifold::nearest`].
+    fn nearest_adjoint(&self, ambient: &Blocks, cotangent: &Blocks) -> Blocks;
+
+    /// The cotangent of the point in [`Manifold::project`], which is self-adjoint in the rest.
+    fn project_adjoint(&self, point: &Point, _ambient: &Blocks, _cotangent: &Blocks) -> Blocks {
+        Blocks::zeros(point.shape())
+    }
+
+    /// The cotangents of the point and of the Euclidean gradient in [`Manifold::gradient`].
+    fn gradient_adjoint(
+        &self,
+        point: &Point,
+        euclidean: &Blocks,
+        cotangent: &Blocks,
+    ) -> [Blocks; 2] {
+        [self.project_adjoint(point, euclidean, cotangent), self.project(point, cotangent.clone())]
+    }
+
+    /// The cotangents of the point and of the tangent in [`Manifold::retract`] with a scale of 1.
+    fn retract_adjoint(&self, point: &Point, step: &Tangent, cotangent: &Blocks) -> [Blocks; 2] {
+        let ambient = self.nearest_adjoint(&(point.clone() + step), cotangent);
+        [ambient.clone(), ambient]
+    }
+}

@@ -1,0 +1,57 @@
+//! Matrices with orthonormal columns.
+
+use super::{Differentiable, Geometry, Manifold, Point, Tangent};
+use crate::linalg::{Blocks, Shape, add_product, polar, polar_adjoint, product};
+
+/// The Stiefel manifold with the embedded metric and the polar retraction. One column is a sphere.
+#[derive(Debug, Clone, Copy)]
+pub struct Stiefel(pub Shape);
+
+/// ‖MᵀM − I‖.
+pub(super) fn orthogonality_error(point: &Point) -> f64 {
+    product(point.t(), point).plus_diagonal(-1.0).norm()
+}
+
+impl Manifold for Stiefel {
+    fn geometry(&self) -> Geometry {
+        Geometry::Stiefel
+    }
+
+    fn shape(&self) -> Shape {
+        self.0
+    }
+
+    fn nearest(&self, ambient: Blocks) -> Point {
+        polar(&ambient)
+    }
+
+    /// G − M sym(MᵀG).
+    fn project(&self, point: &Point, ambient: Blocks) -> Tangent {
+        let inner = product(point.t(), &ambient);
+        self.gradient_given(point, ambient, inner)
+    }
+
+    fn gradient_given(&self, point: &Point, mut euclidean: Blocks, inner: Blocks) -> Tangent {
+        add_product(&mut euclidean, -1.0, point, &inner.symmetrized());
+        euclidean
+    }
+
+    fn infeasibility(&self, point: &Point) -> f64 {
+        orthogonality_error(point)
+    }
+
+    fn differentiable(&self) -> Option<&dyn Differentiable> {
+        Some(self)
+    }
+}
+
+impl Differentiable for Stiefel {
+    fn nearest_adjoint(&self, ambient: &Blocks, cotangent: &Blocks) -> Blocks {
+        polar_adjoint(ambient, cotangent)
+    }
+
+    fn project_adjoint(&self, point: &Point, ambient: &Blocks, cotangent: &Blocks) -> Blocks {
+        let half = |a: &Blocks, b: &Blocks| product(a, &product(point.t(), b).symmetrized());
+        (half(cotangent, ambient) + &half(ambient, cotangent)) * -1.0
+    }
+}

@@ -1,0 +1,199 @@
+//! Vector samples as a task sees them: shifted and scaled as they are read, never copied whole.
+
+use std::sync::Arc;
+
+use super::kind::require;
+use crate::data::{Content, Dataset, SampleShape, Samples, Split, Values};
+use crate::linalg::{Blocks, Shape, vectorized};
+use crate::{Error, Result};
+
+/// Samples at a time when a loss or a statistic goes through many. They stay in the CPU's cache.
+pub const CHUNK: usize = 128;
+
+/// One split of a data set of vectors.
+#[derive(Clone)]
+pub struct Features {
+    samples: Arc<Samples>,
+    is_test: bool,
+    offset: Vec<f64>,
+    factor: f64,
+}
+
+impl Features {
+    /// The training split, as stored.
+    pub fn of(dataset: &Dataset) -> Result<Self> {
+        match &dataset.content {
+            Content::Samples(samples) if matches!(samples.train.shape, SampleShape::Vector(_)) => {
+                Ok(Self::new(samples.clone()))
+            }
+            _ => Err(Error::input("it needs vectors, as an n×d array")),
+        }
+    }
+
+    fn new(samples: Arc<Samples>) -> Self {
+        Self {
+            offset: vec![0.0; samples.train.shape.width()],
+            samples,
+            is_test: false,
+            factor: 1.0,
+        }
+    }
+
+    /// The test split, shifted and scaled like this one.
+    pub fn test(&self) -> Option<Self> {
+        self.samples.test.as_ref().map(|_| Self { is_test: true, ..self.clone() })
+    }
+
+    /// The test split, if it has labels.
+    pub fn labelled_test(&self) -> Option<Self> {
+        self.test().filter(|test| test.split().labels.is_some())
+    }
+
+    pub fn split(&self) -> &Split {
+        self.samples.test.as_ref().filter(|_| self.is_test).unwrap_or(&self.samples.train)
+    }
+
+    pub fn count(&self) -> usize {
+        self.split().count()
+    }
+
+    pub fn dimension(&self) -> usize {
+        self.offset.len()
+    }
+
+    pub fn all(&self) -> Vec<usize> {
+        (0..self.count()).collect()
+    }
+
+    /// The labels; empty if there are none.
+    pub fn labels(&self) -> &[usize] {
+        self.split().labels.as_deref().unwrap_or_default()
+    }
+
+    pub fn class_name(&self, label: usize) -> &str {
+        &self.samples.classes[label]
+    }
+
+    /// The samples of each class, up to the last class that has any.
+    pub fn members(&self) -> Vec<Vec<usize>> {
+        let mut members = vec![Vec::new(); self.labels().iter().max().map_or(0, |last| last + 1)];
+        for (sample, &label) in self.labels().iter().enumerate() {
+            members[label].push(sample);
+        }
+        members
+    }
+
+    /// The number of classes, which must be at least two.
+    pub fn classes(&self) -> Result<usize> {
+        require!(!self.labels().is_empty(), "it needs labels, and the training split has none");
+        let members = self.members();
+        let present = members.iter().filter(|members| !members.is_empty()).count();
+        require!(present >= 2, "it needs at least two classes, and the training split has one");
+        Ok(members.len())
+    }
+
+    /// The given samples as the rows of a matrix.
+    pub fn gather(&self, batch: &[usize]) -> Blocks {
+        let (split, factor) = (self.split(), self.factor);
+        let mut rows = Blocks::scratch(Shape::matrix(batch.len(), self.dimension()));
+        vectorized! {
+            for (row, &sample) in rows.rows_mut().zip(batch) {
+                split.read_with(sample, row, #[inline(always)] |_, value| value);
+                for (value, offset) in row.iter_mut().zip(&self.offset) {
+                    *value = (*value - offset) * factor;
+                }
+            }
+        }
+        rows
+    }
+
+    /// The squared length of each sample.
+    pub fn squared_norms(&self) -> Vec<f64> {
+        self.all()
+            .chunks(CHUNK)
+            .flat_map(|chunk| row_squares(&self.gather(chunk)).to_vec())
+            .collect()
+    }
+
+    /// The mean of some samples.
+    pub fn mean(&self, batch: &[usize]) -> Vec<f64> {
+        // Summing differences from one sample makes the mean of a constant feature exact.
+        let first = self.gather(&batch[..1]);
+        let mut sum = vec![0.0; self.dimension()];
+        for chunk in batch.chunks(CHUNK) {
+            for row in self.gather(chunk).rows() {
+                sum.iter_mut()
+                    .zip(row)
+                    .zip(first.iter())
+                    .for_each(|((sum, x), first)| *sum += x - first);
+            }
+        }
+        sum.iter().zip(first.iter()).map(|(sum, first)| first + sum / batch.len() as f64).collect()
+    }
+
+    /// These features less the mean of some samples.
+    pub fn centred_on(mut self, batch: &[usize]) -> Self {
+        let mean = self.mean(batch);
+        self.offset.iter_mut().zip(mean).for_each(|(offset, mean)| *offset += mean / self.factor);
+        self
+    }
+
+    /// These features less their mean.
+    pub fn centred(self) -> Self {
+        let all = self.all();
+        self.centred_on(&all)
+    }
+
+    /// These features times `factor`, which comes from their spread.
+    pub fn scaled(self, factor: f64) -> Result<Self> {
+        require!(factor.is_finite(), "all training samples are the same");
+        Ok(Self { factor: self.factor * factor, ..self })
+    }
+
+    /// The data as stored, with no class in both splits. If the file's splits share a class, the
+    /// first half of all classes becomes the training split and the other half the test split.
+    pub fn with_disjoint_classes(self) -> Result<Self> {
+        let classes = self.classes()?;
+        let test = self.labelled_test();
+        let members = self.members();
+        let unseen = |&label: &usize| members.get(label).is_none_or(Vec::is_empty);
+        if test.as_ref().is_some_and(|test| test.labels().iter().all(unseen)) {
+            return Ok(self);
+        }
+        let parts: Vec<&Self> = [Some(&self), test.as_ref()].into_iter().flatten().collect();
+        let select = |base: bool| {
+            let (mut values, mut labels, mut cameras) = (Vec::new(), Vec::new(), Vec::new());
+            for part in &parts {
+                let chosen = part.labels().iter().enumerate();
+                for (sample, &label) in
+                    chosen.filter(|(_, label)| (**label < classes.div_ceil(2)) == base)
+                {
+                    values.extend_from_slice(&part.gather(&[sample]));
+                    labels.push(label);
+                    cameras.extend(part.split().cameras.as_ref().map(|cameras| cameras[sample]));
+                }
+            }
+            let cameras = (cameras.len() == labels.len()).then_some(cameras);
+            let (shape, values) = (self.split().shape, Values::F64(values));
+            Split { shape, values, scale: 1.0, labels: Some(labels), cameras }
+        };
+        let classes = self.samples.classes.clone();
+        Ok(Self::new(Arc::new(Samples { train: select(true), test: Some(select(false)), classes })))
+    }
+}
+
+/// The inner product of each row of `a` with the same row of `b`.
+pub fn row_dots(a: &Blocks, b: &Blocks) -> Blocks {
+    let mut dots = Blocks::scratch(Shape::matrix(1, a.rows().len()));
+    vectorized! {
+        for (k, out) in dots.iter_mut().enumerate() {
+            *out = crate::linalg::dot(a.row(k), b.row(k));
+        }
+    }
+    dots
+}
+
+/// The squared length of each row.
+pub fn row_squares(rows: &Blocks) -> Blocks {
+    row_dots(rows, rows)
+}

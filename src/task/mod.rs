@@ -1,0 +1,163 @@
+//! The [`Task`] trait, with a file for each objective.
+
+mod barycenter;
+mod brascamp_lieb;
+mod centroids;
+mod check;
+mod clustering;
+mod completion;
+mod covariances;
+mod eigenvector;
+mod features;
+mod few_shot;
+mod gmml;
+mod kind;
+mod linear;
+mod moments;
+mod neighbours;
+mod options;
+mod pairs;
+mod pca;
+mod reid;
+mod similarity;
+mod softmax;
+
+pub use check::check_gradient;
+pub use kind::{Problem, TaskKind};
+pub use options::{Init, Options};
+
+use crate::linalg::{Blocks, Rng};
+use crate::manifold::{Manifold, Point, Tangent};
+
+/// The built-in tasks, the paper's four first.
+pub fn built_in() -> Vec<TaskKind> {
+    vec![
+        pca::kind(),
+        clustering::kind(),
+        softmax::faces(),
+        similarity::kind(),
+        few_shot::kind(),
+        softmax::texture(),
+        reid::kind(),
+        eigenvector::kind(),
+        completion::kind(),
+        gmml::kind(),
+        brascamp_lieb::kind(),
+        barycenter::kind(),
+    ]
+}
+
+/// What a task's loss is a mean over, which decides what a batch costs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sampling {
+    /// This many samples.
+    Samples(usize),
+    /// All pairs of this many samples. A batch is all pairs of its samples.
+    Pairs(usize),
+    /// The loss does not split: every gradient is the full one, and batches are empty.
+    Whole,
+}
+
+impl Sampling {
+    /// The number of samples that batches are drawn from.
+    pub fn count(self) -> usize {
+        match self {
+            Self::Samples(count) | Self::Pairs(count) => count,
+            Self::Whole => 0,
+        }
+    }
+
+    /// The terms of the loss in a batch of this size.
+    pub fn work(self, batch_size: usize) -> u64 {
+        let size = batch_size as u64;
+        match self {
+            Self::Samples(_) => size,
+            Self::Pairs(_) => size * size.saturating_sub(1),
+            Self::Whole => 1,
+        }
+    }
+
+    /// The terms of the full loss.
+    pub fn epoch(self) -> u64 {
+        self.work(self.count())
+    }
+
+    /// The batch of all samples.
+    pub fn all(self) -> Vec<usize> {
+        (0..self.count()).collect()
+    }
+}
+
+/// What a task knows of its optimum.
+pub enum Optimum {
+    /// It is at this point.
+    At(Point),
+    /// Every stationary point is a global minimum.
+    Convex,
+    /// Nothing, so the best of several searches stands in.
+    Unknown,
+    /// This other task has the same infimum and is easier to solve.
+    SameAs(Box<dyn Task>),
+}
+
+/// How good a point is, apart from its training loss.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Scores {
+    /// The loss on the test split.
+    pub test_loss: Option<f64>,
+    /// The fraction of the test split that is classified correctly.
+    pub accuracy: Option<f64>,
+    /// Other figures, each with the name of its column.
+    pub metrics: Vec<(&'static str, f64)>,
+}
+
+/// A loss on a manifold. A `batch` lists training samples, and the loss is the mean over them.
+///
+/// Only the first three methods are required. [`check_gradient`] tests an implementation.
+pub trait Task: Send + Sync {
+    /// Where the points live.
+    fn manifold(&self) -> &dyn Manifold;
+
+    /// What the loss is a mean over.
+    fn sampling(&self) -> Sampling;
+
+    /// The loss and its gradient with respect to the stored point, which may be slightly off the
+    /// manifold.
+    fn euclidean_gradient(&self, point: &Point, batch: &[usize]) -> (f64, Blocks);
+
+    /// The loss and its Riemannian gradient.
+    fn gradient(&self, point: &Point, batch: &[usize]) -> (f64, Tangent) {
+        let (loss, euclidean) = self.euclidean_gradient(point, batch);
+        (loss, self.manifold().gradient(point, euclidean))
+    }
+
+    /// The loss alone.
+    fn loss(&self, point: &Point, batch: &[usize]) -> f64 {
+        self.gradient(point, batch).0
+    }
+
+    /// The loss on all training samples, for evaluation. It may use what no optimizer has access to.
+    fn train_loss(&self, point: &Point) -> f64 {
+        self.loss(point, &self.sampling().all())
+    }
+
+    /// Where a run starts.
+    fn start(&self, rng: &mut Rng) -> Point {
+        self.manifold().random(rng)
+    }
+
+    /// The figures to report. Tuning and training never see them.
+    fn scores(&self, _point: &Point) -> Scores {
+        Scores::default()
+    }
+
+    /// What is known of the optimum.
+    fn optimum(&self) -> Optimum {
+        Optimum::Unknown
+    }
+
+    /// An answer without iteration, timed as the row that [`Problem::direct`] names.
+    fn solve_directly(&self) -> Option<Point> {
+        None
+    }
+}

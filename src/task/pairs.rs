@@ -1,0 +1,154 @@
+//! The contrastive loss over all pairs of a batch, in tiles, so that n² pairs are never held.
+
+use super::features::{Features, row_dots};
+use super::kind::require;
+use crate::Result;
+use crate::linalg::{Blocks, Shape, add_product, product, sum_by, symmetric_product, vectorized};
+
+/// Samples of one class should be closer than this.
+const NEAR: f64 = 0.5;
+/// Samples of different classes should be farther apart than this.
+const FAR: f64 = 1.2;
+/// The side of a tile of pairs.
+const TILE: usize = 256;
+
+/// Centres the features and scales them so that the mean squared distance of a pair is 1.
+pub fn unit_spread(features: Features) -> Result<Features> {
+    let centred = features.centred();
+    let variance = centred.squared_norms().iter().sum::<f64>() / centred.count() as f64;
+    centred.scaled((2.0 * variance).sqrt().recip())
+}
+
+/// Samples placed so that ⟨leftᵢ − leftⱼ, rightᵢ − rightⱼ⟩ is their squared distance.
+#[derive(Clone, Copy)]
+pub struct Embedding<'a> {
+    pub left: &'a Blocks,
+    pub right: &'a Blocks,
+}
+
+impl<'a> Embedding<'a> {
+    /// Plain Euclidean distances between rows.
+    pub fn of(rows: &'a Blocks) -> Self {
+        Self { left: rows, right: rows }
+    }
+}
+
+/// mean max(0, δ − NEAR)² over same-class pairs + mean max(0, FAR − δ)² over the others.
+#[derive(Clone, Copy)]
+pub struct Contrastive {
+    /// The share of all pairs that are of one class.
+    same_share: f64,
+}
+
+impl Contrastive {
+    pub fn new(features: &Features) -> Result<Self> {
+        features.classes()?;
+        let pairs = |count: usize| count as f64 * (count as f64 - 1.0);
+        let same: f64 = features.members().iter().map(|members| pairs(members.len())).sum();
+        require!(same > 0.0, "it needs two samples of one class, and every class has a single one");
+        Ok(Self { same_share: same / pairs(features.count()) })
+    }
+
+    /// An unbiased estimate of the loss from a batch. With `with_slope`, also its gradient with
+    /// respect to the rows, for an embedding whose two sides are the same.
+    pub fn loss(
+        self,
+        at: Embedding,
+        label: impl Fn(usize) -> usize,
+        with_slope: bool,
+    ) -> (f64, Option<Blocks>) {
+        let Shape { rows: count, cols, .. } = at.right.shape();
+        let pairs = count as f64 * (count as f64 - 1.0);
+        let weights = [self.same_share, 1.0 - self.same_share].map(|share| (pairs * share).recip());
+        let squares = row_dots(at.left, at.right);
+        let labels = Blocks::from_fn(Shape::matrix(1, count), |_, _, k| label(k) as f64);
+        let side = |range: std::ops::Range<usize>| Side {
+            squares: &squares[range.clone()],
+            labels: &labels[range],
+        };
+
+        // Within a tile on the diagonal, D = Laplacian · rows takes a single product.
+        let diagonal = |left: &Blocks, right: &Blocks, side: Side| {
+            let mut tile = symmetric_product(left, right.t());
+            let (loss, degrees) = weigh(&mut tile, side, side, weights);
+            for (k, row) in tile.rows_mut().enumerate() {
+                row[k] += degrees[k];
+            }
+            (loss, with_slope.then(|| product(&tile, right)))
+        };
+        if count <= TILE {
+            return diagonal(at.left, at.right, side(0..count));
+        }
+
+        let (mut total, mut slope) = (0.0, Blocks::zeros(at.right.shape()));
+        let tile_at = |start: usize| start..count.min(start + TILE);
+        for rows in (0..count).step_by(TILE).map(tile_at) {
+            let (left, right) = (at.left.row_range(rows.clone()), at.right.row_range(rows.clone()));
+            let (loss, mut own) = diagonal(&left, &right, side(rows.clone()));
+            total += loss;
+            for columns in (rows.end..count).step_by(TILE).map(tile_at) {
+                let others = at.right.row_range(columns.clone());
+                let mut tile = product(&left, others.t());
+                let (loss, degrees) =
+                    weigh(&mut tile, side(rows.clone()), side(columns.clone()), weights);
+                total += 2.0 * loss;
+                let Some(own) = &mut own else { continue };
+                add_product(own, 1.0, &tile, &others);
+                add_scaled_rows(own, &degrees, &right);
+                let theirs = &mut slope[columns.start * cols..columns.end * cols];
+                let degrees = product(&Blocks::filled(Shape::matrix(1, rows.len()), -1.0), &tile);
+                add_scaled_rows(theirs, &degrees, &others);
+                add_to(theirs, &product(tile.t(), &right));
+            }
+            if let Some(own) = own {
+                add_to(&mut slope[rows.start * cols..], &own);
+            }
+        }
+        (total, with_slope.then_some(slope))
+    }
+}
+
+/// What the loss needs of the samples along one side of a tile.
+#[derive(Clone, Copy)]
+struct Side<'a> {
+    squares: &'a [f64],
+    labels: &'a [f64],
+}
+
+/// Turns a tile of inner products into its entries of the Laplacian, off the diagonal. Gives the
+/// tile's loss and what each row adds to the diagonal.
+fn weigh(tile: &mut Blocks, rows: Side, columns: Side, [same, other]: [f64; 2]) -> (f64, Blocks) {
+    let mut degrees = Blocks::scratch(Shape::matrix(1, rows.labels.len()));
+    let mut losses = Blocks::zeros(Shape::matrix(1, columns.labels.len()));
+    vectorized! {
+        for (i, row) in tile.rows_mut().enumerate() {
+            let (square, label) = (rows.squares[i], rows.labels[i]);
+            let partners = columns.squares.iter().zip(columns.labels);
+            for ((entry, loss), (&their_square, &their_label)) in row.iter_mut().zip(losses.iter_mut()).zip(partners) {
+                let squared = entry.mul_add(-2.0, square + their_square);
+                // Unlike `max`, these comparisons let NaN through.
+                let distance = if squared < 0.0 { 0.0 } else { squared }.sqrt();
+                let (weight, excess) = if label == their_label {
+                    (same, if distance < NEAR { 0.0 } else { distance - NEAR })
+                } else {
+                    (other, if distance > FAR { 0.0 } else { distance - FAR })
+                };
+                *loss = (weight * excess).mul_add(excess, *loss);
+                // Samples that coincide have no direction to move apart in.
+                *entry = if distance > 0.0 { -4.0 * weight * excess / distance } else { 0.0 };
+            }
+            degrees[i] = -sum_by(row, row, |sum, entry, _| sum + entry);
+        }
+    }
+    (losses.iter().sum(), degrees)
+}
+
+fn add_to(sum: &mut [f64], terms: &[f64]) {
+    sum.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+}
+
+fn add_scaled_rows(sum: &mut [f64], factors: &[f64], rows: &Blocks) {
+    for ((sum, row), factor) in sum.chunks_mut(rows.shape().cols).zip(rows.rows()).zip(factors) {
+        sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += factor * value);
+    }
+}

@@ -1,0 +1,101 @@
+//! A linear classifier with orthonormal weights, for faces and for textures.
+
+use super::features::{CHUNK, Features};
+use super::kind::require;
+use super::linear::{Head, Linear, Projected, stiefel_unless};
+use super::{Options, Problem, Scores, TaskKind};
+use crate::Result;
+use crate::data::Dataset;
+use crate::linalg::{Blocks, Real, Shape, vectorized};
+use crate::manifold::Point;
+
+pub fn faces() -> TaskKind {
+    let summary = "Stiefel: a softmax classifier of faces, with orthonormal weights";
+    let mut kind = TaskKind::new("faces", summary, &["orl-faces"], build);
+    (kind.default_epochs, kind.training_steps) = (30.0, 120_000);
+    kind.options = &["unconstrained"];
+    kind
+}
+
+pub fn texture() -> TaskKind {
+    let mut kind = faces();
+    (kind.name, kind.default_data) = ("texture", &["texture-features"]);
+    kind.summary = "Stiefel: the same classifier on deep features of textures";
+    kind
+}
+
+/// The cross-entropy of softmax(Mᵀx).
+struct CrossEntropy;
+
+fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
+    let features = Features::of(dataset)?;
+    let (dimension, classes) = (features.dimension(), features.classes()?);
+    require!(
+        classes <= dimension,
+        "{classes} classes need as many orthonormal columns, but the dimension is only {dimension}"
+    );
+    let manifold = stiefel_unless(options.unconstrained, Shape::matrix(dimension, classes));
+    Ok(Problem::new(Linear { manifold, features, head: CrossEntropy }))
+}
+
+/// The index of the first largest value.
+pub fn argmax(values: &[f64]) -> usize {
+    (1..values.len()).fold(0, |best, k| if values[k] > values[best] { k } else { best })
+}
+
+/// The summed cross-entropy of rows of logits, and its gradient times `scale`.
+pub fn cross_entropy(logits: &Blocks, label: impl Fn(usize) -> usize, scale: f64) -> (f64, Blocks) {
+    /// Smaller odds count as zero, which keeps subnormal numbers out of the products that follow.
+    const NEGLIGIBLE: f64 = -300.0;
+    let mut odds = logits.clone();
+    vectorized! {
+        for row in odds.rows_mut() {
+            let largest = row.iter().fold(f64::NEG_INFINITY, |a, &b| a.max(b));
+            row.iter_mut().for_each(|logit| *logit -= largest);
+        }
+    }
+    let behind: f64 = odds.rows().enumerate().map(|(k, row)| -row[label(k)]).sum();
+    let mut odds = odds.map(|logit| if logit < NEGLIGIBLE { 0.0 } else { logit.fast_exp() });
+    let mut loss = behind;
+    vectorized! {
+        for (k, row) in odds.rows_mut().enumerate() {
+            // Summing the other classes alone keeps the digits of a loss near zero.
+            let own = std::mem::take(&mut row[label(k)]);
+            let others = crate::linalg::sum_by(row, row, |sum, odds, _| sum + odds);
+            loss += (others + (own - 1.0)).ln_1p();
+            row[label(k)] = -others;
+            let factor = scale / (own + others);
+            row.iter_mut().for_each(|odds| *odds *= factor);
+        }
+    }
+    (loss, odds)
+}
+
+impl Head for CrossEntropy {
+    fn loss(
+        &self,
+        features: &Features,
+        part: &Projected,
+        _with_slope: bool,
+    ) -> (f64, Option<Blocks>) {
+        let (labels, share) = (features.labels(), (part.batch_size as f64).recip());
+        let (loss, slope) = cross_entropy(&part.z, |k| labels[part.samples[k]], share);
+        (share * loss, Some(slope))
+    }
+
+    /// A test sample of a class that training lacks counts as wrong, and has no loss.
+    fn scores(task: &Linear<Self>, point: &Point) -> Scores {
+        let Some(test) = task.features.labelled_test() else { return Scores::default() };
+        let mut known = test.all();
+        known.retain(|&sample| test.labels()[sample] < point.shape().cols);
+        let (mut loss, mut correct) = (0.0, 0);
+        for samples in known.chunks(CHUNK) {
+            let part = Projected::new(&test, point, samples, known.len());
+            loss += task.head.loss(&test, &part, false).0;
+            correct +=
+                part.z.rows().zip(samples).filter(|(z, s)| argmax(z) == test.labels()[**s]).count();
+        }
+        let accuracy = Some(correct as f64 / test.count() as f64);
+        Scores { test_loss: (!known.is_empty()).then_some(loss), accuracy, metrics: Vec::new() }
+    }
+}
