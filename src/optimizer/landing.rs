@@ -1,0 +1,54 @@
+//! The landing algorithm, which is drawn towards the Stiefel manifold and never retracts.
+
+use super::{Method, Optimizer, Oracle, Parameter, Stop};
+use crate::linalg::{add_product, product, symmetric_product};
+use crate::manifold::{Geometry, Manifold, Point};
+
+/// How large ‖MᵀM − I‖ may become.
+const SAFE_DISTANCE: f64 = 0.5;
+
+/// M ← M − αΛ, with Λ = skew(GMᵀ)M + λM(MᵀM − I) for the Euclidean gradient G, and λ = 1 by default.
+/// α is capped by the safe step of Ablin, Vary, Gao and Absil, "Infeasible deterministic, stochastic,
+/// and variance-reduction algorithms for optimization under orthogonality constraints" (2024).
+struct Landing {
+    lambda: f64,
+}
+
+pub fn method() -> Method {
+    Method::new("landing", "no retraction: a penalty draws it to the manifold", |settings, _| {
+        Box::new(Landing { lambda: settings["lambda"] })
+    })
+    .parameter(Parameter::positive("lambda", 1.0, 1e-3..=1e6))
+    .unless(|task| {
+        (task.manifold().geometry() != Geometry::Stiefel).then_some("it is defined on Stiefel only")
+    })
+}
+
+impl Optimizer for Landing {
+    fn step(&mut self, oracle: &mut Oracle, point: &mut Point, rate: f64) -> Result<(), Stop> {
+        let euclidean = oracle.euclidean_gradient(point)?;
+        let gram = symmetric_product(point.t(), &*point);
+        let error = gram.clone().plus_diagonal(-1.0);
+        let distance = error.norm();
+        // Λ = G(MᵀM)/2 + M(λ(MᵀM − I) − GᵀM/2), which needs no d×d matrix.
+        let mut field = product(&euclidean, &(gram * 0.5));
+        add_product(
+            &mut field,
+            1.0,
+            &*point,
+            &(error * self.lambda).plus(-0.5, &product(euclidean.t(), &*point)),
+        );
+
+        let (pull, square) = (self.lambda * distance * (1.0 - distance), field.dot(&field));
+        let safe =
+            (pull + (pull * pull + square * (SAFE_DISTANCE - distance).max(0.0)).sqrt()) / square;
+        let rate = rate.min(safe).min(0.5 / self.lambda);
+        oracle.record(rate, &field);
+        point.update(&field, |entry, field| entry - rate * field);
+        Ok(())
+    }
+
+    fn solution(&self, manifold: &dyn Manifold, point: &Point) -> Point {
+        manifold.nearest(point.clone())
+    }
+}

@@ -1,0 +1,74 @@
+//! The [`Optimizer`] trait, with a file for each method and a folder for the learned one.
+//!
+//! In the formulas, g is the Riemannian gradient of a batch, α the step size, R the retraction and
+//! T the transport to the current point.
+
+mod batches;
+mod budget;
+mod landing;
+pub(crate) mod learned;
+mod line_search;
+mod method;
+mod muon;
+mod oracle;
+mod radam;
+mod rasa;
+mod rcg;
+mod rdog;
+mod rgd;
+mod rlbfgs;
+mod rsgd;
+mod rsgdm;
+mod rsrg;
+mod rsvrg;
+mod settings;
+
+pub(crate) use batches::Batches;
+pub use budget::{Budget, Workload};
+pub(crate) use method::rounded;
+pub use method::{Method, Parameter, StepSize};
+pub use oracle::{Oracle, Stop};
+pub use settings::{Schedule, Settings};
+
+pub(crate) use {rlbfgs::method as rlbfgs, rsgd::method as rsgd};
+
+use crate::manifold::{Manifold, Point};
+
+/// The optimizers that the paper compares.
+pub const PAPER: [&str; 6] = ["rsgd", "rsgdm", "rsvrg", "rsrg", "rasa", "rmo"];
+
+/// The built-in optimizers.
+pub fn built_in() -> Vec<Method> {
+    vec![
+        rsgd::method(),
+        rsgdm::method(),
+        rsvrg::method(),
+        rsrg::method(),
+        rsrg::with_restarts(),
+        rasa::both_sides(),
+        rasa::rows(),
+        rasa::columns(),
+        radam::method(),
+        radam::amsgrad(),
+        rdog::method(),
+        muon::method(),
+        landing::method(),
+        rgd::method(),
+        rcg::method(),
+        rlbfgs::method(),
+        learned::method(),
+    ]
+}
+
+/// The state of an optimizer during one run. A [`Method`] makes a fresh one for each.
+pub trait Optimizer {
+    /// Updates `point` once. `rate` is the step size, with its schedule applied.
+    ///
+    /// Ask for gradients before changing `point`, and pass a [`Stop`] on with `?`.
+    fn step(&mut self, oracle: &mut Oracle, point: &mut Point, rate: f64) -> Result<(), Stop>;
+
+    /// The point to score, if it is not the iterate.
+    fn solution(&self, _manifold: &dyn Manifold, point: &Point) -> Point {
+        point.clone()
+    }
+}

@@ -1,0 +1,239 @@
+//! A timed run. Its points are set aside as it goes and evaluated afterwards, so that evaluation
+//! touches neither its clock, nor its memory, nor the CPU's caches.
+
+use std::ops::ControlFlow;
+use std::time::Instant;
+
+use rayon::prelude::*;
+
+use super::memory::Gauge;
+use super::{Arena, Run, Running};
+use crate::linalg::Blocks;
+use crate::manifold::Point;
+use crate::optimizer::{Method, Settings};
+use crate::task::{Scores, Task};
+
+/// The progress at which a run is evaluated before its end: closely at first, where most happens.
+const MARKS: [f64; 24] = [
+    0.0, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.125, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5,
+    0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.87, 0.94,
+];
+
+/// How far a run had come at some point.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Stamp {
+    /// The updates so far.
+    pub steps: f64,
+    /// The gradient work so far.
+    pub epochs: f64,
+    /// The seconds on the clock.
+    pub seconds: f64,
+}
+
+/// One point of a run's curve.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Evaluation {
+    /// When it was reached.
+    pub stamp: Stamp,
+    /// The loss on the training split.
+    pub train_loss: f64,
+    /// The task's other figures.
+    pub scores: Scores,
+}
+
+/// A timed run that is not yet evaluated.
+struct Trace {
+    /// The distinct points that it passed, the end last.
+    points: Vec<(Stamp, Point)>,
+    /// Which of them stands for each mark that it reached.
+    marks: Vec<usize>,
+    infeasibility: f64,
+    converged: bool,
+    /// Its own peak heap, if that was measured.
+    peak_bytes: Option<u64>,
+}
+
+/// An evaluated run, averaged over the instances of its task.
+#[derive(Debug, Clone)]
+pub struct Measured {
+    /// The evaluation points, the end last.
+    pub curve: Vec<Evaluation>,
+    /// How far the last iterate is from the manifold, at most.
+    pub infeasibility: f64,
+    /// Whether it ended for want of budget before its first step.
+    pub too_short: bool,
+    /// The run's own peak heap.
+    pub peak_bytes: Option<u64>,
+    /// The scored point of each instance, as users know it.
+    pub solutions: Vec<Blocks>,
+}
+
+impl Run<'_> {
+    /// Runs on the clock, and `with_memory` measures the heap too. Nothing else should be running.
+    fn trace(&self, with_memory: bool) -> Trace {
+        let stamp = |run: &Running| Stamp {
+            steps: run.steps() as f64,
+            epochs: run.epochs(),
+            seconds: run.seconds(),
+        };
+        let mut spare = vec![Blocks::zeros(self.task.manifold().shape()); MARKS.len()];
+        let (mut points, mut marks) =
+            (Vec::with_capacity(MARKS.len() + 1), Vec::with_capacity(MARKS.len()));
+        let gauge = with_memory.then(Gauge::start);
+        let end = self.watch(|run| {
+            let reached = MARKS.partition_point(|&mark| mark <= run.oracle.progress());
+            if reached > marks.len()
+                && let Some(mut copy) = spare.pop()
+            {
+                copy.copy_from_slice(&run.solution());
+                marks.resize(reached, points.len());
+                points.push((stamp(run), copy));
+            }
+            ControlFlow::Continue(())
+        });
+        let clock = Instant::now();
+        let solution = end.solution();
+        let last = Stamp { seconds: end.seconds() + clock.elapsed().as_secs_f64(), ..stamp(&end) };
+        let peak_bytes = gauge.and_then(|gauge| gauge.peak());
+        points.pop_if(|(stamp, _)| stamp.steps == last.steps);
+        points.push((last, solution));
+        Trace {
+            points,
+            marks,
+            infeasibility: self.task.manifold().infeasibility(&end.point),
+            converged: end.converged,
+            peak_bytes,
+        }
+    }
+}
+
+impl Trace {
+    /// Times a task's direct solution, if it has one.
+    fn direct(task: &dyn Task, with_memory: bool) -> Option<Self> {
+        let (gauge, clock) = (with_memory.then(Gauge::start), Instant::now());
+        let solution = task.solve_directly()?;
+        let stamp = Stamp { seconds: clock.elapsed().as_secs_f64(), ..Stamp::default() };
+        Some(Self {
+            peak_bytes: gauge.and_then(|gauge| gauge.peak()),
+            infeasibility: task.manifold().infeasibility(&solution),
+            points: vec![(stamp, solution)],
+            marks: Vec::new(),
+            converged: true,
+        })
+    }
+
+    /// Where it stood at the end.
+    fn end(&self) -> Stamp {
+        self.points.last().map(|(stamp, _)| *stamp).unwrap_or_default()
+    }
+
+    /// An evaluation for every mark and for the end. A mark that was not reached gets the end's.
+    fn evaluate(&self, task: &dyn Task) -> Vec<Evaluation> {
+        let evaluate = |(stamp, point): &(Stamp, Point)| match point.is_finite() {
+            true => Evaluation {
+                stamp: *stamp,
+                train_loss: task.train_loss(point),
+                scores: task.scores(point),
+            },
+            false => Evaluation { stamp: *stamp, train_loss: f64::NAN, scores: Scores::default() },
+        };
+        let evaluations: Vec<Evaluation> = self.points.par_iter().map(evaluate).collect();
+        let last = evaluations.len() - 1;
+        (0..=MARKS.len())
+            .map(|mark| evaluations[self.marks.get(mark).map_or(last, |&k| k.min(last))].clone())
+            .collect()
+    }
+}
+
+impl Arena {
+    /// Times and evaluates a run on every instance.
+    pub fn measure(&self, method: &Method, settings: &Settings, seed: u64) -> Measured {
+        self.gather(
+            self.runs(method, settings, seed).enumerate().map(|(index, run)| run.trace(index == 0)),
+        )
+    }
+
+    /// The mean seconds of the same runs, which are not evaluated.
+    pub fn time(&self, method: &Method, settings: &Settings, seed: u64) -> f64 {
+        let traces =
+            self.runs(method, settings, seed).enumerate().map(|(index, run)| run.trace(index == 0));
+        traces.map(|trace| trace.end().seconds).sum::<f64>() / self.tasks.len() as f64
+    }
+
+    /// Times and evaluates the direct solution of every instance.
+    pub fn measure_direct(&self) -> Measured {
+        self.gather(
+            self.tasks
+                .iter()
+                .enumerate()
+                .filter_map(|(index, task)| Trace::direct(&**task, index == 0)),
+        )
+    }
+
+    fn gather(&self, mut traces: impl Iterator<Item = Trace>) -> Measured {
+        /// Instances that are timed one after another, and then evaluated together.
+        const GROUP: usize = 50;
+        let mut measured = Measured {
+            curve: Vec::new(),
+            infeasibility: 0.0,
+            too_short: true,
+            peak_bytes: None,
+            solutions: Vec::new(),
+        };
+        let mut curves: Vec<Vec<Evaluation>> = Vec::new();
+        for tasks in self.tasks.chunks(GROUP) {
+            let group: Vec<Trace> = traces.by_ref().take(tasks.len()).collect();
+            curves.par_extend(
+                group.par_iter().zip(tasks).map(|(trace, task)| trace.evaluate(&**task)),
+            );
+            for (trace, task) in group.iter().zip(tasks) {
+                measured.infeasibility = trace.infeasibility.max(measured.infeasibility);
+                measured.too_short &= trace.end().steps == 0.0 && !trace.converged;
+                measured.peak_bytes = measured.peak_bytes.or(trace.peak_bytes);
+                measured
+                    .solutions
+                    .extend(trace.points.last().map(|(_, point)| task.manifold().export(point)));
+            }
+        }
+        measured.curve = (0..=MARKS.len())
+            .map(|mark| mean(&Vec::from_iter(curves.iter().map(|c| &c[mark]))))
+            .collect();
+        measured.curve.dedup_by_key(|evaluation| evaluation.stamp);
+        measured
+    }
+}
+
+/// The mean over instances. With several, the accuracy gets its 95% interval.
+fn mean(evaluations: &[&Evaluation]) -> Evaluation {
+    let count = evaluations.len() as f64;
+    let of = |figure: &dyn Fn(&Evaluation) -> Option<f64>| {
+        evaluations
+            .iter()
+            .map(|evaluation| figure(evaluation))
+            .sum::<Option<f64>>()
+            .map(|sum| sum / count)
+    };
+    let always = |figure: fn(&Evaluation) -> f64| {
+        of(&|evaluation| Some(figure(evaluation))).unwrap_or(f64::NAN)
+    };
+    let accuracy = of(&|e| e.scores.accuracy);
+    let variance = of(&|e| Some((e.scores.accuracy? - accuracy?).powi(2))).filter(|_| count > 1.0);
+    let interval =
+        variance.map(|variance| ("accuracy_ci95", 1.96 * (variance / (count - 1.0)).sqrt()));
+    let names = evaluations[0].scores.metrics.iter().enumerate();
+    let metrics = names
+        .filter_map(|(k, (name, _))| Some((*name, of(&|e| Some(e.scores.metrics.get(k)?.1))?)));
+    Evaluation {
+        stamp: Stamp {
+            steps: always(|e| e.stamp.steps),
+            epochs: always(|e| e.stamp.epochs),
+            seconds: always(|e| e.stamp.seconds),
+        },
+        train_loss: always(|e| e.train_loss),
+        scores: Scores {
+            test_loss: of(&|e| e.scores.test_loss),
+            accuracy,
+            metrics: metrics.chain(interval).collect(),
+        },
+    }
+}

@@ -1,0 +1,241 @@
+//! The search for an optimizer's hyperparameters. It knows no optimizer by name.
+//!
+//! It brackets the step size, tries each schedule, and spends the remaining trials on a compass
+//! search around the best one. Trials come in fixed rounds, so threads do not change the result.
+
+mod space;
+
+use std::ops::ControlFlow;
+use std::time::Instant;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::optimizer::{Budget, Method, Schedule, Settings, Workload};
+use crate::run::{Arena, Run};
+use space::{Candidate, DECAY, STEP, Space};
+
+/// The trials that each optimizer gets unless the user says otherwise.
+pub const DEFAULT_TRIALS: usize = 32;
+
+/// The ratio of neighbouring step sizes while the best one is being bracketed, as a logarithm.
+const GRID: f64 = 1.4;
+
+/// One run of the search.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Trial {
+    /// What was tried.
+    pub settings: Settings,
+    /// The final training gap; none if the run diverged.
+    pub score: Option<f64>,
+}
+
+/// The outcome of a search.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tuned {
+    /// The settings to use.
+    pub settings: Settings,
+    /// Every trial, in order.
+    pub trials: Vec<Trial>,
+    /// The trials' seconds, added up.
+    pub seconds: f64,
+    /// The trials' gradient work, added up.
+    pub epochs: f64,
+}
+
+/// The seed that tuning uses when the reported runs count up from `first_seed`.
+pub fn seed(first_seed: u64) -> u64 {
+    first_seed ^ (1 << 62)
+}
+
+/// Tunes whatever `fixed` leaves open. `on_trial` is called after each trial.
+pub fn tune(
+    arena: &Arena,
+    method: &Method,
+    fixed: &Settings,
+    trials: usize,
+    seed: u64,
+    on_trial: &(dyn Fn() + Sync),
+) -> Tuned {
+    let space = Space::new(arena, method, fixed);
+    let mut search =
+        Search { arena, method, space: &space, seed, on_trial, limit: trials, tried: Vec::new() };
+    if space.is_free(STEP) {
+        search.bracket_step();
+    } else {
+        search.try_all([space.first()]);
+    }
+    search.try_schedules(&[0.0, -1.0]);
+    search.compass();
+    let settings =
+        search.best().map_or_else(|| space.settings(&space.first()), |best| best.settings.clone());
+    let trial = |tried: Tried| Trial {
+        settings: tried.settings,
+        score: Some(tried.score).filter(|score| score.is_finite()),
+    };
+    let total = |cost: fn(&Tried) -> f64| search.tried.iter().map(cost).sum();
+    let (seconds, epochs) = (total(|tried| tried.seconds), total(|tried| tried.epochs));
+    Tuned { settings, seconds, epochs, trials: search.tried.into_iter().map(trial).collect() }
+}
+
+struct Tried {
+    candidate: Candidate,
+    settings: Settings,
+    score: f64,
+    seconds: f64,
+    epochs: f64,
+}
+
+struct Search<'a> {
+    arena: &'a Arena,
+    method: &'a Method,
+    space: &'a Space<'a>,
+    seed: u64,
+    on_trial: &'a (dyn Fn() + Sync),
+    limit: usize,
+    tried: Vec<Tried>,
+}
+
+impl Search<'_> {
+    /// The earliest of the trials with the lowest score, where rounding error does not count.
+    fn best(&self) -> Option<&Tried> {
+        let noise = 0.5 * self.arena.reference.floor();
+        self.tried
+            .iter()
+            .reduce(|best, other| if other.score < best.score - noise { other } else { best })
+    }
+
+    fn leader(&self) -> Candidate {
+        self.best().map_or_else(|| self.space.first(), |best| best.candidate.clone())
+    }
+
+    fn score_of(&self, candidate: &Candidate) -> Option<f64> {
+        let settings = self.space.settings(candidate);
+        self.tried.iter().find(|tried| tried.settings == settings).map(|tried| tried.score)
+    }
+
+    /// Runs the candidates that are new, in parallel, while trials are left.
+    fn try_all(&mut self, candidates: impl IntoIterator<Item = Candidate>) {
+        let mut fresh: Vec<(Candidate, Settings)> = Vec::new();
+        for candidate in candidates {
+            let settings = self.space.settings(&candidate);
+            if self.score_of(&candidate).is_none()
+                && fresh.iter().all(|(_, other)| *other != settings)
+            {
+                fresh.push((candidate, settings));
+            }
+        }
+        fresh.truncate(self.limit.saturating_sub(self.tried.len()));
+        let run = |(candidate, settings): (Candidate, Settings)| {
+            let clock = Instant::now();
+            let (score, epochs) = self.arena.score(self.method, &settings, self.seed);
+            (self.on_trial)();
+            Tried { candidate, settings, score, epochs, seconds: clock.elapsed().as_secs_f64() }
+        };
+        let tried: Vec<Tried> = fresh.into_par_iter().map(run).collect();
+        self.tried.extend(tried);
+    }
+
+    /// The step size that makes the first step about 0.3 long, whatever the data's units.
+    fn first_guess(&self) -> f64 {
+        const LENGTH: f64 = 0.3;
+        let settings = self.space.settings(&self.space.first()).with(Settings::LR, 1e-30);
+        let workload = Workload { budget: Budget::Epochs(4.0), ..self.arena.workload };
+        let (task, method, seed) = (self.arena.task(), self.method, self.seed);
+        // A line search takes no such tiny step, and then the gradient stands in for the direction.
+        let end = Run { task, method, settings: &settings, workload, seed }.watch(|run| {
+            run.oracle.watching = true;
+            if run.steps() == 0 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+        let direction = end
+            .oracle
+            .last_step
+            .map_or_else(|| task.gradient(&end.point, &task.sampling().all()).1, |step| step.1);
+        Some(LENGTH / direction.norm()).filter(|guess| guess.is_normal()).unwrap_or(1.0)
+    }
+
+    /// Tries a grid of step sizes, and widens it until the best one is inside.
+    fn bracket_step(&mut self) {
+        /// Widening goes on past the number of trials, but not by more than this many.
+        const MOST_EXTRA: usize = 40;
+        let centre = self.space.first().moved(STEP, self.first_guess().ln());
+        let at = |notch: i32| centre.moved(STEP, f64::from(notch) * GRID);
+        let (mut low, mut high, limit) = (-1, 2, self.limit);
+        self.try_all([0, 1, -1, 2].map(at));
+        self.limit += MOST_EXTRA * usize::from(limit >= 4);
+        while let Some(best) = self.best().filter(|_| self.tried.len() < self.limit) {
+            // A start that no step size improves on means that even the smallest is too large.
+            let hopeless =
+                best.score > self.arena.reference.initial_gap.max(self.arena.reference.floor());
+            if hopeless || best.candidate == at(low) {
+                low -= 2;
+                self.try_all([low + 1, low].map(at));
+            } else if best.candidate == at(high) {
+                high += 2;
+                self.try_all([high - 1, high].map(at));
+            } else {
+                break;
+            }
+        }
+        self.limit = limit;
+    }
+
+    /// Tries the leader under each other schedule, with its mean step size shifted by each offset.
+    fn try_schedules(&mut self, offsets: &[f64]) {
+        let leader = self.leader();
+        let others =
+            self.space.schedules().into_iter().filter(|schedule| *schedule != leader.schedule);
+        let variants = others.flat_map(|schedule| {
+            // A falling schedule's first steps are far above its mean, and a constant one's last.
+            let reach = if schedule == Schedule::Constant { 0.6 } else { 1.0 };
+            let candidate = Candidate { schedule, ..leader.clone() };
+            offsets.iter().map(move |offset| candidate.moved(STEP, reach * offset))
+        });
+        self.try_all(variants.collect::<Vec<_>>());
+    }
+
+    /// Polls both ways along each coordinate in turn, with strides that shrink where that fails.
+    fn compass(&mut self) {
+        const MOST_SWEEPS: usize = 200;
+        let mut strides = self.space.strides(GRID / 2.0);
+        for sweep in 0..MOST_SWEEPS {
+            // The step size matters most, and suits each new value of the others differently.
+            let others = (DECAY..strides.len()).rev().filter(|&axis| self.space.is_free(axis));
+            for axis in others.chain([STEP].into_iter().filter(|&axis| self.space.is_free(axis))) {
+                let centre = self.leader();
+                if self.tried.len() >= self.limit {
+                    return;
+                } else if axis == DECAY && centre.schedule != Schedule::Inverse {
+                    continue;
+                }
+                // The low end of a parameter is often a method of its own, such as no momentum.
+                let down = if sweep == 0 && axis > DECAY { f64::INFINITY } else { strides[axis] };
+                let ends = [-down, strides[axis]]
+                    .map(|shift| self.space.clamped(centre.moved(axis, shift)));
+                self.try_all(ends.clone());
+                if self.leader() == centre {
+                    let vertex = self.vertex(axis, &centre, &ends).filter(|_| axis == STEP);
+                    self.try_all(vertex);
+                    strides[axis] *= if axis == STEP { 0.4 } else { 0.6 };
+                }
+            }
+            if sweep == 1 {
+                self.try_schedules(&[0.0]);
+            }
+        }
+    }
+
+    /// The lowest point of the parabola through three scores along a coordinate.
+    fn vertex(
+        &self,
+        axis: usize,
+        centre: &Candidate,
+        [low, high]: &[Candidate; 2],
+    ) -> Option<Candidate> {
+        let level = self.score_of(centre)?;
+        let (before, after) = (self.score_of(low)? - level, self.score_of(high)? - level);
+        let shift =
+            0.25 * (high.position[axis] - low.position[axis]) * (before - after) / (before + after);
+        shift.is_finite().then(|| centre.moved(axis, shift))
+    }
+}
