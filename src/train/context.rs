@@ -1,0 +1,208 @@
+//! What every stage shares: the runs to train for, their seeds, and what they cost.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use rand::RngExt;
+use rayon::prelude::*;
+
+use super::{Recipe, Stage, Training, WeightForm, descent, pes, search};
+use crate::linalg::{Blocks, Rng, rng};
+use crate::manifold::{Manifold, Point, Tangent};
+use crate::optimizer::learned::{self, Architecture, Model};
+use crate::optimizer::{Budget, Method, Settings};
+use crate::run::{Arena, Reference, Run};
+use crate::task::{Sampling, Task};
+use crate::{Error, Result};
+
+/// The runs of a validation.
+const VALIDATION_RUNS: usize = 4;
+/// The allowance holds at least this many runs. Longer budgets are trained for in a shorter form.
+const FEWEST_RUNS: u64 = 120;
+
+pub struct Context<'a> {
+    pub recipe: &'a Recipe,
+    pub architecture: Architecture,
+    pub teacher: &'a Settings,
+    /// The task with its gradients counted, and a budget in steps.
+    pub arena: Arena,
+    /// The steps of a run.
+    pub horizon: u64,
+    /// The optimizer steps that default training may spend.
+    pub allowance: f64,
+    pub seed: u64,
+    method: Method,
+    work: Arc<AtomicU64>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(Training { arena, teacher, origin }: &'a Training) -> Result<Self> {
+        let (sampling, manifold) =
+            (arena.task().sampling(), arena.task().manifold().differentiable());
+        let manifold = manifold
+            .ok_or_else(|| Error::input("the task's manifold has no adjoints to train with"))?;
+        let longest = (origin.allowance / FEWEST_RUNS).max(1);
+        let horizon = arena.workload.steps(sampling).unwrap_or(longest).min(longest);
+        if horizon == 0 {
+            return Err(Error::input("the budget is too small for one step"));
+        }
+        let (mut arena, work) = (Arena::clone(arena), Arc::new(AtomicU64::new(0)));
+        arena.workload.budget = Budget::Steps(horizon);
+        for task in &mut arena.tasks {
+            *task = Arc::new(Counted { task: task.clone(), work: work.clone() });
+        }
+        Ok(Self {
+            recipe: &origin.recipe,
+            architecture: origin.recipe.architecture(manifold)?,
+            teacher: &teacher.settings,
+            arena,
+            horizon,
+            allowance: origin.allowance as f64,
+            seed: origin.seed,
+            method: learned::method(),
+            work,
+        })
+    }
+
+    /// The gradient work so far.
+    pub fn epochs(&self) -> f64 {
+        self.work.load(Relaxed) as f64 / self.arena.task().sampling().epoch() as f64
+    }
+
+    pub fn inner_steps(&self) -> u64 {
+        (self.recipe.inner_steps.unwrap_or(5) as u64).min(self.horizon)
+    }
+
+    pub fn neumann(&self) -> usize {
+        self.recipe.neumann.unwrap_or(10)
+    }
+
+    /// The meta-steps between validations.
+    pub fn round_length(&self, stage: Stage) -> usize {
+        match stage {
+            Stage::Start | Stage::Select => 4,
+            Stage::Search | Stage::Polish => 3,
+            Stage::Pes => self.horizon.div_ceil(self.inner_steps()) as usize,
+            _ => self.recipe.refresh.unwrap_or(10),
+        }
+    }
+
+    /// About what a meta-step costs, in optimizer steps. It plans the work, so it must not be timed.
+    pub fn cost(&self, stage: Stage) -> f64 {
+        /// A step backward costs about this many forward.
+        const BACKWARD: f64 = 3.0;
+        let (run, inner) = (self.horizon as f64, self.inner_steps() as f64);
+        let objective = self.arena.batches_per_epoch().min(descent::MOST_BATCHES) / 2.0;
+        let from_pool = |steps: f64| {
+            descent::SAMPLES as f64 * (steps + objective) + run / self.round_length(stage) as f64
+        };
+        let own = match stage {
+            Stage::Start | Stage::Select => 4.0 * run,
+            Stage::Search | Stage::Polish => search::POPULATION as f64 * run,
+            Stage::Implicit | Stage::ImplicitAsPrinted => {
+                from_pool(inner + BACKWARD * (self.neumann() + 1) as f64)
+            }
+            Stage::Tbptt | Stage::Curriculum => from_pool((1.0 + BACKWARD) * inner),
+            Stage::Imitation => from_pool(1.0 + BACKWARD),
+            Stage::Pes => 2.0 * pes::PAIRS as f64 * (inner + objective / BACKWARD),
+        };
+        let rows = self.architecture.state_shape().rows as f64;
+        let dense = stage.needs_network() && self.architecture.weights == WeightForm::Dense;
+        let weight = if dense { (rows / 48.0).max(1.0) } else { 1.0 };
+        weight * (own + VALIDATION_RUNS as f64 * run / self.round_length(stage) as f64)
+    }
+
+    /// The generator for one purpose in one meta-step.
+    pub fn rng(&self, purpose: &str, meta_step: usize) -> Rng {
+        rng(self.seed, &format!("training {purpose} {meta_step}"))
+    }
+
+    /// The run that a seed picks, and the optimum of its instance.
+    pub fn run<'b>(
+        &'b self,
+        method: &'b Method,
+        settings: &'b Settings,
+        seed: u64,
+    ) -> (Run<'b>, Reference) {
+        let (task, reference) = self.arena.instance(seed);
+
+        (Run { task, method, settings, workload: self.arena.workload, seed }, reference)
+    }
+
+    /// The log gap at the end of a whole run. The log gap after its first quarter counts a little,
+    /// so that of two optimizers that both converge the quicker wins.
+    pub fn objective(&self, model: Model, seed: u64) -> f64 {
+        const EARLY_WEIGHT: f64 = 0.05;
+        let settings = Settings { model: Some(Arc::new(model)), ..Settings::default() };
+        let (run, reference) = self.run(&self.method, &settings, seed);
+        let of = |point: Point| log_gap(&reference, run.task.train_loss(&point));
+        let mut early = f64::INFINITY;
+        let end = run.watch(|running| {
+            if running.steps() == self.horizon / 4 {
+                early = of(running.solution());
+            }
+            ControlFlow::Continue(())
+        });
+        let worst = log_gap(&reference, f64::INFINITY);
+        (1.0 - EARLY_WEIGHT) * of(end.solution()) + EARLY_WEIGHT * early.min(worst)
+    }
+
+    /// The mean objective on seeds that no meta-step uses.
+    pub fn validate(&self, model: &Model) -> f64 {
+        let mut rng = self.rng("validation", 0);
+        let seeds: [u64; VALIDATION_RUNS] = std::array::from_fn(|_| held_apart(&mut rng));
+        let objectives: Vec<f64> =
+            seeds.par_iter().map(|&seed| self.objective(model.clone(), seed)).collect();
+        objectives.iter().sum::<f64>() / VALIDATION_RUNS as f64
+    }
+}
+
+/// A seed for training. Its top bit keeps it apart from those of reported runs.
+pub fn held_apart(rng: &mut Rng) -> u64 {
+    rng.random::<u64>() | 1 << 63
+}
+
+/// The logarithm of the gap, floored at rounding error. Divergence gets a large but finite value.
+pub fn log_gap(reference: &Reference, loss: f64) -> f64 {
+    reference.score(loss).clamp(reference.floor(), 1e18 * reference.floor()).ln()
+}
+
+/// A task that counts its gradients.
+struct Counted {
+    task: Arc<dyn Task>,
+    work: Arc<AtomicU64>,
+}
+
+impl Counted {
+    fn charged(&self, batch: &[usize]) -> &dyn Task {
+        self.work.fetch_add(self.sampling().work(batch.len()), Relaxed);
+        &*self.task
+    }
+}
+
+impl Task for Counted {
+    fn manifold(&self) -> &dyn Manifold {
+        self.task.manifold()
+    }
+
+    fn sampling(&self) -> Sampling {
+        self.task.sampling()
+    }
+
+    fn euclidean_gradient(&self, point: &Point, batch: &[usize]) -> (f64, Blocks) {
+        self.charged(batch).euclidean_gradient(point, batch)
+    }
+
+    fn gradient(&self, point: &Point, batch: &[usize]) -> (f64, Tangent) {
+        self.charged(batch).gradient(point, batch)
+    }
+
+    fn train_loss(&self, point: &Point) -> f64 {
+        self.task.train_loss(point)
+    }
+
+    fn start(&self, rng: &mut Rng) -> Point {
+        self.task.start(rng)
+    }
+}

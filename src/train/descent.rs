@@ -1,0 +1,124 @@
+//! What the schemes with a meta-gradient share: the pool of states, and Adam on the weights.
+
+use rand::RngExt;
+use rayon::prelude::*;
+
+use super::context::{Context, held_apart};
+use super::episode::Episode;
+use super::{MetaStep, Round, Unfinished};
+use crate::linalg::{Blocks, Real};
+use crate::optimizer::learned::{Cotangents, Model, Rule, Tape};
+
+/// The states that one meta-step averages over.
+pub const SAMPLES: usize = 2;
+/// The most batches' worth of work that the meta-objective's gradient takes.
+pub const MOST_BATCHES: f64 = 160.0;
+/// The states in the pool.
+const POOL: u64 = 16;
+
+/// A meta-loss and its gradient, a part for each of the model's tensors.
+pub struct Estimate {
+    pub loss: f64,
+    pub gradient: Vec<Blocks>,
+}
+
+impl Estimate {
+    /// Takes the gradient out of a backward pass, whose network computed in `T`.
+    pub fn collect<T: Real>(loss: f64, model: &Model, cotangents: &mut Cotangents) -> Self {
+        let part = |(index, tensor): (usize, &Blocks)| {
+            let found = match Model::is_in_network_precision(index) {
+                true => cotangents.take::<T>(Some(index), tensor.shape()).map(|part| part.cast()),
+                false => cotangents.take(Some(index), tensor.shape()),
+            };
+            found.unwrap_or_else(|| Blocks::zeros(tensor.shape()))
+        };
+        Self { loss, gradient: model.tensors.iter().enumerate().map(part).collect() }
+    }
+}
+
+/// States from all along one of the optimizer's own runs, each with `room` steps left. From
+/// converged points alone it would never learn a cold start.
+pub fn own_states<'a>(
+    context: &'a Context,
+    round: &Round,
+    model: &Model,
+    room: u64,
+) -> Vec<Episode<'a, f32>> {
+    let (rule, rng) = (Rule::new(model), &mut context.rng("pool", round.first + round.steps.start));
+    let mut episode = Episode::new(context, &rule, held_apart(rng));
+    let last = context.horizon - room.min(context.horizon);
+    // Only the end of a run is scored, so the last quarter of the pool stands just before it.
+    let spread = POOL * 3 / 4;
+    let mut places: Vec<u64> =
+        (0..POOL).map(|k| ((k * last + rng.random_range(0..=last)) / spread).min(last)).collect();
+    places[0] = 0;
+    let mut pool = Vec::new();
+    for place in places {
+        let steps = place.saturating_sub(episode.step);
+        episode = episode.advance(&Tape::off(), &rule, steps);
+        pool.push(episode.clone());
+    }
+    pool
+}
+
+/// Runs a round's meta-steps, each on a few states from the pool.
+pub fn from_pool<'a>(
+    context: &'a Context,
+    round: &Round,
+    unfinished: &mut Unfinished,
+    pool: &[Episode<'a, f32>],
+    estimate: impl Fn(&Model, &Rule<f32>, Episode<'a, f32>) -> Estimate + Sync,
+) -> Vec<MetaStep> {
+    let meta_step = |step: usize| {
+        let (model, rng) = (&unfinished.current, &mut context.rng("samples", round.first + step));
+        let (rule, picks) =
+            (Rule::new(model), [(); SAMPLES].map(|()| rng.random_range(0..pool.len())));
+        let estimates =
+            picks.par_iter().map(|&pick| estimate(model, &rule, pool[pick].clone())).collect();
+        update(unfinished, round, step, estimates)
+    };
+    round.steps.clone().map(meta_step).collect()
+}
+
+/// One step of Adam, in units of each weight's sensitivity. If an estimate is not finite, nothing
+/// changes and the step is reported as skipped.
+pub fn update(
+    Unfinished { current, memory }: &mut Unfinished,
+    round: &Round,
+    step: usize,
+    estimates: Vec<Estimate>,
+) -> MetaStep {
+    const BETAS: [f64; 2] = [0.9, 0.99];
+    const RATE: f64 = 0.1;
+    let (count, share) = (current.tensors.len(), (estimates.len() as f64).recip());
+    let norm =
+        |parts: &mut dyn Iterator<Item = f64>| parts.map(|norm| norm * norm).sum::<f64>().sqrt();
+    let loss = share * estimates.iter().map(|estimate| estimate.loss).sum::<f64>();
+    let norms: Vec<f64> =
+        estimates.iter().map(|e| norm(&mut e.gradient.iter().map(Blocks::norm))).collect();
+    let gradient_norm = share * norms.iter().sum::<f64>();
+    if !(loss + gradient_norm).is_finite() {
+        return MetaStep::default();
+    }
+    let shapes = || current.tensors.iter().flat_map(|tensor| [tensor.shape(); 2]);
+    if !memory.iter().map(Blocks::shape).eq(shapes()) {
+        *memory = shapes().map(Blocks::zeros).collect();
+    }
+    let [bias1, bias2] = BETAS.map(|beta| 1.0 - beta.powi(step as i32 + 1));
+    let rate = RATE * (1.0 - 0.9 * round.progress(step));
+    for (index, [first, second]) in memory.as_chunks_mut().0.iter_mut().enumerate().take(count) {
+        // Each estimate is clipped to length 1, so that one exploding sample cannot take over.
+        let clipped = estimates
+            .iter()
+            .zip(&norms)
+            .map(|(e, norm)| (share / norm.max(1.0), &e.gradient[index]));
+        let gradient = clipped
+            .fold(Blocks::zeros(first.shape()), |sum, (weight, part)| sum.plus(weight, part));
+        first.update(&gradient, |m, g| BETAS[0] * m + (1.0 - BETAS[0]) * g);
+        second.update(&gradient, |v, g| BETAS[1] * v + (1.0 - BETAS[1]) * g * g);
+        let mut change = first.zip(second, |m, v| m / bias1 / ((v / bias2).sqrt() + 1e-12));
+        change.update(&current.sensitivity(index), |change, sensitivity| change * sensitivity);
+        current.tensors[index].update(&change, |weight, change| weight - rate * change);
+    }
+    MetaStep { loss: Some(loss), gradient_norm: Some(gradient_norm) }
+}

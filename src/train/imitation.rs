@@ -1,0 +1,38 @@
+//! Imitation, then a curriculum, after Chen et al., "Training stronger baselines for learning to
+//! optimize" (2020).
+
+use super::context::Context;
+use super::descent::{Estimate, from_pool, own_states};
+use super::{MetaStep, Round, Unfinished, tbptt};
+use crate::optimizer::learned::{Cotangents, Tape};
+
+/// Brings the learned step to the tuned RSGD's from the same point and batch. The loss is their
+/// squared distance over that of the teacher's step.
+pub fn round(context: &Context, round: &Round, unfinished: &mut Unfinished) -> Vec<MetaStep> {
+    let pool = own_states(context, round, &unfinished.current, 1);
+    from_pool(context, round, unfinished, &pool, |model, rule, episode| {
+        let here = &episode.state.point.value;
+        let rate = context.teacher.rate(episode.step, episode.step as f64 / episode.horizon as f64);
+        let (_, gradient) = episode.task.gradient(here, episode.batches.clone().draw());
+        let taught = episode.manifold.retract(here, -rate, &gradient);
+        let scale = (taught.clone() - here).norm().powi(-2);
+
+        let (tape, mut cotangents) = (Tape::on(), Cotangents::default());
+        let learned = episode.advance(&tape, rule, 1).state.point;
+        let miss = learned.value - &taught;
+        let loss = scale * miss.dot(&miss);
+        cotangents.add(learned.id, || miss * (2.0 * scale));
+        tape.backward(&mut cotangents);
+        Estimate::collect::<f32>(loss, model, &mut cotangents)
+    })
+}
+
+/// TBPTT through an unroll that grows evenly to the length of the inner loop.
+pub fn lengthening_round(
+    context: &Context,
+    round: &Round,
+    unfinished: &mut Unfinished,
+) -> Vec<MetaStep> {
+    let steps = (context.inner_steps() as f64 * round.progress(round.steps.end)).ceil() as u64;
+    tbptt::round(context, round, unfinished, steps)
+}
