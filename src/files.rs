@@ -5,6 +5,14 @@ use std::path::{Path, PathBuf};
 
 use crate::{Error, Result};
 
+/// How the name of a file that is still being written begins.
+const PARTIAL: &str = ".partial-";
+
+/// Whether a file is what an interrupted write left behind.
+pub fn is_partial(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(PARTIAL))
+}
+
 /// The folder for everything that can be computed or downloaded again.
 pub fn cache_dir() -> PathBuf {
     match std::env::var_os("RMO_CACHE_DIR") {
@@ -20,7 +28,7 @@ pub fn replace_with(path: &Path, write: impl FnOnce(&Path) -> Result<()>) -> Res
     fs::create_dir_all(folder).map_err(failed)?;
     // `File::create_new` gives the usual permissions, where a plain temporary file is private.
     let partial = tempfile::Builder::new()
-        .prefix(".partial-")
+        .prefix(PARTIAL)
         .make_in(folder, |name| File::create_new(name))
         .map_err(failed)?
         .into_temp_path();

@@ -1,5 +1,8 @@
 //! The `rmo` command.
 
+#[global_allocator]
+static ALLOCATOR: rmo::CountingAllocator = rmo::CountingAllocator;
+
 fn main() -> std::process::ExitCode {
-    rmo::cli::main()
+    rmo::cli::main(&rmo::Registry::default())
 }

@@ -24,6 +24,26 @@ pub struct Case {
     pub variant: String,
 }
 
+impl Case {
+    /// The words that tell this case from the others of its task.
+    pub(crate) fn distinctions<'a>(
+        &self,
+        all: impl Iterator<Item = &'a Self> + Clone,
+    ) -> Vec<String> {
+        let details: [fn(&Self) -> String; 5] = [
+            |case| case.dataset.clone(),
+            |case| case.variant.clone(),
+            |case| case.budget.clone(),
+            |case| format!("batch={}", case.batch_size.unwrap_or(0)),
+            |case| format!("rank={}", case.rank.unwrap_or(0)),
+        ];
+        let twins = all.filter(|other| other.task == self.task);
+        let telling =
+            details.iter().filter(|detail| twins.clone().any(|twin| detail(twin) != detail(self)));
+        telling.map(|detail| detail(self)).collect()
+    }
+}
+
 /// How a run ended.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -66,8 +86,10 @@ pub struct RunRow {
     pub accuracy: Option<f64>,
     /// How far the last iterate is from the manifold.
     pub infeasibility: Option<f64>,
-    /// Seconds of optimizer work; the median if the run was repeated.
+    /// Seconds of optimizer work; the fastest if the run was repeated.
     pub wall_s: Option<f64>,
+    /// Seconds of the calibration workload, measured just before the run.
+    pub calibration_s: Option<f64>,
     /// Seconds until the gap first met the target, if it did.
     pub time_to_target_s: Option<f64>,
     /// The run's own peak heap.

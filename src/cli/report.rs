@@ -1,8 +1,10 @@
 //! `rmo report`: an output folder as a page, or as tables to paste.
 
-use std::io::{self, ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use super::output::print;
+use crate::bench::Manifest;
+use crate::bench::progress::notice;
 use crate::report::{self, csv};
 use crate::{Error, Result, files};
 
@@ -41,6 +43,7 @@ pub enum Format {
 
 /// Runs the command.
 pub fn run(args: Args) -> Result<()> {
+    Manifest::check_version(&args.dir)?;
     let results = csv::read(&args.dir)?;
     if results.summary.is_empty() {
         return Err(Error::in_file(
@@ -61,16 +64,6 @@ pub fn run(args: Args) -> Result<()> {
         }
         (None, _) => return print(&render(&results)),
     };
-    eprintln!("Wrote {}", written.display());
+    notice(format!("Wrote {}", written.display()));
     Ok(())
-}
-
-/// Writes to standard output. A reader that stops early, as `head` does, is no error.
-pub(super) fn print(text: &str) -> Result<()> {
-    match io::stdout().write_all(text.as_bytes()) {
-        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
-            Err(Error::writing(Path::new("standard output"), cause))
-        }
-        _ => Ok(()),
-    }
 }

@@ -7,14 +7,18 @@ mod metric;
 mod number;
 mod page;
 mod plot;
+mod regression;
 mod summary;
 mod table;
+mod training;
 mod verdict;
 
 use crate::bench::rows::Results;
 use comparison::Comparison;
 pub use page::{PAGE, html, write_page};
+pub use regression::{Changes, Tolerances, compare};
 pub use table::{Cell, Column, Table};
+pub use training::training;
 
 /// A ranked table and its verdict for each case, for standard output.
 pub fn terminal(results: &Results) -> String {

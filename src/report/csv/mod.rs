@@ -51,3 +51,8 @@ pub fn read(dir: &Path) -> Result<Results> {
         diagnostics: reader::read_optional(&dir.join(DIAGNOSTICS))?,
     })
 }
+
+/// Writes the log of one training, in the columns of `training.csv`.
+pub fn write_training(path: &Path, rows: &[crate::bench::rows::TrainingRow]) -> Result<()> {
+    writer::write(path, rows)
+}

@@ -1,0 +1,245 @@
+//! The timed runs: one at a time, interleaved across optimizers, each stored as it finishes.
+
+use std::ops::ControlFlow;
+
+use serde::{Deserialize, Serialize};
+
+use super::machine::{CPU, HOST, calibrate};
+use super::prepare::{Ready, guarded};
+use super::progress::bar;
+use super::rows::{CurveRow, DiagnosticRow, RunRow, Status};
+use super::{Entrant, Entry, Session};
+use crate::Result;
+use crate::data::hdf5::{Array, Document};
+use crate::linalg::Blocks;
+use crate::optimizer::{Budget, Method, Settings};
+use crate::run::{Arena, Diagnostic, Evaluation, Measured};
+
+pub const TOO_SMALL: &str = "the budget is too small for one step";
+
+/// All that is kept of one run.
+#[derive(Default, Serialize, Deserialize)]
+pub struct StoredRun {
+    pub row: RunRow,
+    pub curve: Vec<CurveRow>,
+    pub diagnostics: Vec<DiagnosticRow>,
+}
+
+pub fn run_key(entrant: &Entrant, seed: u64) -> String {
+    format!("{}-{seed}", entrant.key)
+}
+
+/// A row that has only its names.
+pub fn bare_row(
+    entry: &Entry,
+    entrant: &Entrant,
+    seed: u64,
+    status: Status,
+    reason: &str,
+) -> RunRow {
+    RunRow {
+        case: entry.case.clone(),
+        optimizer: entrant.name.clone(),
+        seed,
+        status,
+        reason: reason.into(),
+        ..RunRow::default()
+    }
+}
+
+/// What `work` gives, and the seconds of the calibration just before it.
+fn calibrated<T>(work: impl FnOnce() -> T) -> (T, f64) {
+    let before = calibrate();
+    (work(), before)
+}
+
+impl Session<'_> {
+    fn is_done(&self, entrant: &Entrant, seed: u64) -> bool {
+        self.store()
+            .get(&run_key(entrant, seed))
+            .is_some_and(|run: StoredRun| run.row.status != Status::Failed)
+    }
+
+    /// How many runs of a case and seed the folder lacks. A failed one counts as lacking.
+    pub(crate) fn missing(&self, entry: &Entry, seed: u64) -> usize {
+        entry
+            .runners()
+            .filter(|entrant| self.dir.as_os_str().is_empty() || !self.is_done(entrant, seed))
+            .count()
+    }
+
+    pub(super) fn run_seeds(
+        &self,
+        entry: &Entry,
+        arena: &Arena,
+        ready: &[Ready],
+        seeds: &[u64],
+    ) -> Result<()> {
+        let plan = &self.manifest.settings;
+        for (method, settings) in ready.iter().flatten().flatten() {
+            // A panic here comes again in the run itself, where it is recorded.
+            let _ = guarded(|| warm_up(arena, method, settings));
+        }
+        let progress = bar("running", seeds.len() * ready.len());
+        for &seed in seeds {
+            let due: Vec<_> = entry
+                .runners()
+                .zip(ready)
+                .filter(|(entrant, _)| !self.is_done(entrant, seed))
+                .collect();
+            // Under a budget in seconds the time is fixed, and it is the result that varies.
+            let repeats =
+                if matches!(entry.workload.budget, Budget::Seconds(_)) { 1 } else { plan.repeats };
+            let mut fastest = vec![(f64::INFINITY, f64::INFINITY); due.len()];
+            for _ in 1..repeats {
+                for ((_, ready), fastest) in due.iter().zip(&mut fastest) {
+                    let Ok(Some((method, settings))) = ready else { continue };
+                    let (seconds, calibration) =
+                        calibrated(|| guarded(|| arena.time(method, settings, seed)));
+                    *fastest = (
+                        fastest.0.min(seconds.unwrap_or(f64::INFINITY)),
+                        fastest.1.min(calibration),
+                    );
+                }
+            }
+            for ((entrant, ready), fastest) in due.into_iter().zip(fastest) {
+                progress.set_message(format!(
+                    "{} on {}: {}, seed {seed}",
+                    entry.case.task, entry.case.dataset, entrant.name
+                ));
+                let outcome = ready.clone().and_then(|ready| {
+                    guarded(|| self.run_one(entry, entrant, arena, ready, seed, fastest))
+                });
+                let failed = |reason: String| {
+                    Ok(StoredRun {
+                        row: bare_row(entry, entrant, seed, Status::Failed, &reason),
+                        ..StoredRun::default()
+                    })
+                };
+                let mut run = outcome.unwrap_or_else(failed)?;
+                (run.row.host, run.row.cpu) = (HOST.clone(), CPU.clone());
+                self.store().put(&run_key(entrant, seed), &run)?;
+                progress.inc(1);
+            }
+        }
+        Ok(())
+    }
+
+    /// `fastest` is the least time and calibration time of the earlier repeats.
+    fn run_one(
+        &self,
+        entry: &Entry,
+        entrant: &Entrant,
+        arena: &Arena,
+        ready: Option<(Method, Settings)>,
+        seed: u64,
+        fastest: (f64, f64),
+    ) -> Result<StoredRun> {
+        let (measured, calibration) = calibrated(|| match &ready {
+            Some((method, settings)) => arena.measure(method, settings, seed),
+            None => arena.measure_direct(),
+        });
+        if measured.too_short {
+            return Ok(StoredRun {
+                row: bare_row(entry, entrant, seed, Status::Skipped, TOO_SMALL),
+                ..StoredRun::default()
+            });
+        }
+        let mut run =
+            rows(bare_row(entry, entrant, seed, Status::Ok, ""), arena, &measured, fastest.0);
+        run.row.calibration_s = Some(calibration.min(fastest.1));
+        let plan = &self.manifest.settings;
+        if let Some((method, settings)) = ready.filter(|_| plan.diagnostics && seed == plan.seed) {
+            let diagnostics =
+                arena.runs(&method, &settings, seed).take(1).flat_map(|run| run.diagnose());
+            let finite =
+                diagnostics.filter(|step| (step.step_size + step.direction_norm).is_finite());
+            run.diagnostics.extend(finite.map(
+                |Diagnostic { step, step_size, direction_norm, cosine, subspace_distance }| {
+                    let (case, optimizer) = (entry.case.clone(), entrant.name.clone());
+                    DiagnosticRow {
+                        case,
+                        optimizer,
+                        seed,
+                        step,
+                        step_size,
+                        direction_norm,
+                        cosine,
+                        subspace_distance,
+                    }
+                },
+            ));
+        }
+        if plan.save_solutions {
+            let mut document = Document::default();
+            document.arrays.insert("solution".into(), as_array(&measured.solutions));
+            document.write(&self.store().path(&run_key(entrant, seed), "h5"))?;
+        }
+        Ok(run)
+    }
+}
+
+/// A few untimed steps, which bring code and data into the caches.
+fn warm_up(arena: &Arena, method: &Method, settings: &Settings) {
+    const STEPS: u64 = 3;
+    for run in arena.runs(method, settings, u64::MAX).take(1) {
+        run.watch(|run| {
+            if run.steps() < STEPS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+    }
+}
+
+/// The instances' solutions as one array, without an axis for a single instance or a single block.
+fn as_array(solutions: &[Blocks]) -> Array {
+    let shape = solutions[0].shape();
+    let leading = [solutions.len(), shape.count].into_iter().filter(|&length| length > 1);
+    Array {
+        shape: leading.chain([shape.rows, shape.cols]).collect(),
+        values: solutions.iter().flat_map(|s| s.iter().copied()).collect(),
+    }
+}
+
+fn rows(mut row: RunRow, arena: &Arena, measured: &Measured, fastest: f64) -> StoredRun {
+    let finite = |value: f64| value.is_finite().then_some(value);
+    let Evaluation { stamp, train_loss, scores } =
+        measured.curve.last().cloned().unwrap_or_default();
+    // The curve is on the clock of the fastest repeat.
+    let (seconds, optimum) = (stamp.seconds.min(fastest), arena.reference.loss);
+    let pace = finite(seconds / stamp.seconds).unwrap_or(1.0);
+    let point = |evaluation: &Evaluation| CurveRow {
+        case: row.case.clone(),
+        optimizer: row.optimizer.clone(),
+        seed: row.seed,
+        step: evaluation.stamp.steps.round() as u64,
+        epochs: evaluation.stamp.epochs,
+        wall_s: evaluation.stamp.seconds * pace,
+        train_loss: evaluation.train_loss,
+        test_loss: evaluation.scores.test_loss.and_then(finite),
+        gap: evaluation.train_loss - optimum,
+        accuracy: evaluation.scores.accuracy,
+    };
+    let curve = measured
+        .curve
+        .iter()
+        .filter(|evaluation| evaluation.train_loss.is_finite())
+        .map(point)
+        .collect();
+    (row.steps, row.epochs) = (Some(stamp.steps.round() as u64), Some(stamp.epochs));
+    (row.wall_s, row.peak_bytes) = (Some(stamp.seconds * pace), measured.peak_bytes);
+    if arena.reference.is_diverged(train_loss) {
+        row.status = Status::Diverged;
+        row.reason = finite(train_loss).map_or("the loss is not finite".into(), |loss| {
+            format!("the loss blew up to {loss:.1e}")
+        });
+    } else {
+        (row.train_loss, row.gap) = (Some(train_loss), Some(train_loss - optimum));
+        (row.test_loss, row.accuracy) = (scores.test_loss.and_then(finite), scores.accuracy);
+        row.infeasibility = finite(measured.infeasibility);
+        row.metrics = scores
+            .metrics
+            .iter()
+            .filter_map(|&(name, value)| Some((name.into(), finite(value)?)))
+            .collect();
+    }
+    StoredRun { row, curve, diagnostics: Vec::new() }
+}

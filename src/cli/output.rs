@@ -1,0 +1,35 @@
+//! What commands print and leave behind.
+
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+
+use super::Verdict;
+use crate::bench::progress::notice;
+use crate::bench::rows::{Results, Status};
+use crate::{Error, Result, report};
+
+/// Writes to standard output. A reader that stops early, as `head` does, is no error.
+pub fn print(text: &str) -> Result<()> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::writing(Path::new("standard output"), cause))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes the CSV files and the page, and prints the tables.
+pub fn publish(dir: &Path, results: &Results) -> Result<Verdict> {
+    report::csv::write(dir, results)?;
+    report::write_page(dir, results)?;
+    print(&report::terminal(results))?;
+    notice(format!("Wrote {}", dir.display()));
+    let failed = results.runs.iter().filter(|run| run.status == Status::Failed).count();
+    if failed == 0 {
+        return Ok(Verdict::Passed);
+    }
+    notice(format!(
+        "{failed} of the runs failed. The same command with the same --out tries them again."
+    ));
+    Ok(Verdict::Failed)
+}

@@ -1,0 +1,38 @@
+//! What `rmo train` prints.
+
+use super::number::{duration, significant};
+use super::{Column, Table};
+use crate::train::Checkpoint;
+
+/// A row for each stage of a training, and what the whole cost.
+pub fn training(checkpoint: &Checkpoint) -> String {
+    let figures = ["meta-steps", "best validation gap", "time so far"].map(Column::right);
+    let mut table = Table::new([Column::left("stage")].into_iter().chain(figures));
+    for stage in checkpoint.log.chunk_by(|a, b| a.stage == b.stage) {
+        let best = stage.iter().filter_map(|entry| entry.validation).fold(f64::INFINITY, f64::min);
+        let last = &stage[stage.len() - 1];
+        table.row([
+            last.stage.to_string(),
+            stage.len().to_string(),
+            significant(best.exp(), 3),
+            duration(last.seconds),
+        ]);
+    }
+    let origin = &checkpoint.origin;
+    let peak = checkpoint.log.iter().map(|entry| entry.peak_bytes).max().unwrap_or(0);
+    table.caption(format!(
+        "rmo for {} on {}: {}",
+        origin.task,
+        origin.dataset,
+        checkpoint.description()
+    ));
+    table.note(format!(
+        "Kept the best, at {}. Training took {}, {:.0} epochs of gradients and {:.1} MB; {} meta-steps were skipped as not finite.",
+        significant(checkpoint.validation.exp(), 3),
+        duration(checkpoint.seconds),
+        checkpoint.epochs,
+        peak as f64 / 1e6,
+        checkpoint.skipped()
+    ));
+    table.to_terminal()
+}
