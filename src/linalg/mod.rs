@@ -6,10 +6,17 @@
 /// Compiles its body for each instruction set, and runs the best one that this CPU has.
 macro_rules! vectorized {
     ($($body:tt)*) => {
-        pulp::Arch::new().dispatch(#[inline(always)] || { $($body)* })
+        $crate::linalg::dispatch(#[inline(always)] || { $($body)* })
     };
 }
 pub(crate) use vectorized;
+
+/// The bound makes the closure a plain `FnOnce`. Any other kind is called through a shim, which is
+/// not inlined and so not vectorized.
+#[inline(always)]
+pub(crate) fn dispatch<R>(body: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(body)
+}
 
 mod blocks;
 mod decompose;
