@@ -281,45 +281,6 @@ impl<T: Real> Blocks<T> {
     pub fn is_finite(&self) -> bool {
         self.iter().all(|&value| value.into().is_finite())
     }
-
-    /// Each block transposed.
-    pub fn transposed(&self) -> Self {
-        let Shape { count, rows, cols } = self.shape;
-        let mut out = Self::scratch(Shape::new(count, cols, rows));
-        for (out, block) in out.blocks_mut().zip(self.blocks()) {
-            for (i, row) in block.chunks_exact(cols).enumerate() {
-                for (j, &value) in row.iter().enumerate() {
-                    out[j * rows + i] = value;
-                }
-            }
-        }
-        out
-    }
-
-    /// (A + Aᵀ)/2 of each square block.
-    pub fn symmetrized(self) -> Self {
-        self.mirror(|lower, upper| (lower + upper) * T::of(0.5))
-    }
-
-    /// Sets each off-diagonal pair of entries to `merge(lower, upper)`.
-    pub(crate) fn mirror(mut self, merge: impl Fn(T, T) -> T) -> Self {
-        /// A tile's rows stay in the L1 cache even when the stride is a power of two.
-        const TILE: usize = 8;
-        let side = self.shape.rows;
-        assert_eq!(side, self.shape.cols);
-        for block in self.blocks_mut() {
-            for top in (0..side).step_by(TILE) {
-                for j in 0..side.min(top + TILE) {
-                    for i in top.max(j + 1)..side.min(top + TILE) {
-                        let value = merge(block[i * side + j], block[j * side + i]);
-                        block[i * side + j] = value;
-                        block[j * side + i] = value;
-                    }
-                }
-            }
-        }
-        self
-    }
 }
 
 impl<T: Real> Deref for Blocks<T> {

@@ -10,41 +10,59 @@ fn largest_norm(blocks: &Blocks) -> f64 {
     squares.iter().fold(0.0, |most: f64, &v| if v > most || v.is_nan() { v } else { most }).sqrt()
 }
 
+/// Σ weight·term, in one pass.
+fn combination<const N: usize>(terms: [(f64, &Blocks); N]) -> Blocks {
+    let mut sum = Blocks::scratch(terms[0].1.shape());
+    let (out, length) = (&mut sum[..], terms[0].1.len());
+    let terms = terms.map(|(weight, term)| (weight, &term[..length]));
+    vectorized! {
+        for (k, out) in out[..length].iter_mut().enumerate() {
+            *out = terms.iter().fold(0.0, |sum, (weight, term)| weight.mul_add(term[k], sum));
+        }
+    }
+    sum
+}
+
 /// exp(`scale`·S) of symmetric blocks, by scaling and squaring.
 ///
-/// The Taylor polynomial of degree 8 takes three products in the factorisation of Bader, Blanes and
-/// Casas, "Computing the matrix exponential with an optimized Taylor polynomial approximation" (2019).
+/// The Taylor polynomial of degree 12 takes four products in the form of Sastre, "Efficient
+/// evaluation of matrix polynomials" (2018). With Y = A³(c₀A³ + c₁A² + c₂A), it is
+/// (Y + c₃A³ + c₄A² + c₅A)(Y + c₆A³ + c₇A²) + c₈Y + c₉A³ + A²/2 + A + I.
 pub fn exp(scale: f64, symmetric: &Blocks) -> Blocks {
-    /// The spectral norm at which the first term left out, x⁹/9!, is 1e-15.
-    const REACH: f64 = 0.089;
+    /// These solve the ten equations that match that form to the series.
+    const C: [f64; 10] = [
+        4.569108992776174e-5,
+        2.741465395665704e-4,
+        2.1931723165325634e-3,
+        0.021826388294580373,
+        0.11894878523153073,
+        1.3093238729699403,
+        0.012167782611674359,
+        0.11462406647918726,
+        5.5174437753376075,
+        0.016586640008573295,
+    ];
+    /// The spectral norm at which the first term left out, x¹³/13!, is 5e-15.
+    const REACH: f64 = 0.45;
     /// Enough for any result that is finite.
     const MOST_SQUARINGS: f64 = 20.0;
-    let root = 177f64.sqrt();
-    let x3 = 2.0 / 3.0;
-    let (x1, x2) = (x3 * (1.0 + root) / 88.0, x3 * (1.0 + root) / 352.0);
-    let x4 = (29.0 * root - 271.0) / (315.0 * x3);
-    let x5 = 11.0 * (root - 1.0) / (1260.0 * x3);
-    let x6 = 11.0 * (root - 9.0) / (5040.0 * x3);
-    let x7 = (89.0 - root) / (5040.0 * x3 * x3);
-    let y2 = (857.0 - 58.0 * root) / 630.0;
-
     let square = symmetric_product(symmetric, symmetric);
-    let bound = scale.abs() * largest_norm(&square).sqrt();
+    let cube = symmetric_product(&square, symmetric);
+    let bound = scale.abs() * largest_norm(&cube).cbrt();
     let squarings = (bound / REACH).log2().ceil().clamp(0.0, MOST_SQUARINGS) as i32;
-    // The powers of the scaled matrix are h·S and h²·S².
+    // A is h·S, and its powers are scaled as they are used.
     let h = scale / 2f64.powi(squarings);
-    let mix = |c1: f64, c2: f64| {
-        let (c1, c2) = (c1 * h, c2 * h * h);
-        move |s: f64, s2: f64| c1.mul_add(s, c2 * s2)
-    };
-    let quartic = symmetric_product(&square, &symmetric.zip(&square, mix(x1 * h * h, x2 * h * h)));
-    let right = symmetric.zip(&square, mix(x5, x6)).plus(x7, &quartic).plus_diagonal(x4);
-    let octic = symmetric_product(&quartic.plus(x3 * h * h, &square), &right);
-    let mut power = octic.plus(y2 * h * h, &square).plus(h, symmetric).plus_diagonal(1.0);
-    for _ in 0..squarings {
-        power = symmetric_product(&power, &power);
-    }
-    power
+    let a3 = |weight: f64| (weight * h * h * h, &cube);
+    let a2 = |weight: f64| (weight * h * h, &square);
+    let a1 = |weight: f64| (weight * h, symmetric);
+    let [c0, c1, c2] = [C[0], C[1], C[2]].map(|c| c * h * h * h);
+    let y = symmetric_product(&cube, &combination([a3(c0), a2(c1), a1(c2)]));
+    let high = symmetric_product(
+        &combination([(1.0, &y), a3(C[3]), a2(C[4]), a1(C[5])]),
+        &combination([(1.0, &y), a3(C[6]), a2(C[7])]),
+    );
+    let taylor = combination([(1.0, &high), (C[8], &y), a3(C[9]), a2(0.5), a1(1.0)]);
+    (0..squarings).fold(taylor.plus_diagonal(1.0), |power, _| symmetric_product(&power, &power))
 }
 
 /// The adjoint of [`exp`] with a scale of 1.

@@ -26,22 +26,27 @@ fn dot(a: &[Lanes], b: &[Lanes]) -> Lanes {
     sum
 }
 
-/// Copies the transpose of a square matrix into one lane.
+/// Copies a matrix into one lane.
 #[inline(always)]
-pub fn load_transposed(matrices: &mut [Lanes], lane: usize, matrix: &[f64], side: usize) {
-    for (i, row) in matrix.chunks_exact(side).enumerate() {
-        for (j, &value) in row.iter().enumerate() {
-            matrices[j * side + i][lane] = value;
-        }
+pub fn load(matrices: &mut [Lanes], lane: usize, matrix: &[f64]) {
+    for (entry, &value) in matrices.iter_mut().zip(matrix) {
+        entry[lane % LANES] = value;
     }
 }
 
-/// Entry (i, j) of `out` becomes the inner product of row i of `a` and row j of `b`.
+/// AᵀB.
 #[inline(always)]
-pub fn row_products(out: &mut [Lanes], a: &[Lanes], b: &[Lanes], side: usize) {
+pub fn transposed_product(out: &mut [Lanes], a: &[Lanes], b: &[Lanes], side: usize) {
     for i in 0..side {
         for j in 0..side {
-            out[i * side + j] = dot(&a[i * side..][..side], &b[j * side..][..side]);
+            let mut sum = [0.0; LANES];
+            for k in 0..side {
+                let (a, b) = (&a[k * side + i], &b[k * side + j]);
+                for lane in 0..LANES {
+                    sum[lane] = a[lane].mul_add(b[lane], sum[lane]);
+                }
+            }
+            out[i * side + j] = sum;
         }
     }
 }

@@ -26,6 +26,7 @@ mod pool;
 mod product;
 mod real;
 mod spectral;
+mod transpose;
 
 pub use blocks::{Blocks, Shape};
 pub use decompose::{Eigen, cholesky, inverse, solve};

@@ -43,20 +43,6 @@ impl<'a, T: Real> Operand<'a, T> {
         let mat = self.blocks.mat(index.min(self.blocks.shape().count - 1));
         if self.transposed { mat.transpose() } else { mat }
     }
-
-    #[inline(always)]
-    fn array<const D: usize>(self, index: usize) -> [[T; D]; D] {
-        let block = &self.blocks.block(index.min(self.blocks.shape().count - 1))[..D * D];
-        let mut array = [[T::ZERO; D]; D];
-        if self.transposed {
-            for (k, &value) in block.iter().enumerate() {
-                array[k % D][k / D] = value;
-            }
-        } else {
-            array.as_flattened_mut().copy_from_slice(block);
-        }
-        array
-    }
 }
 
 fn product_shape<T: Real>(a: Operand<T>, b: Operand<T>) -> Shape {
@@ -103,7 +89,7 @@ pub fn symmetric_product<'a, T: Real>(
         let (out, half) = (out.mat_mut(index).transpose_mut(), BlockStructure::TriangularLower);
         triangular::matmul(out, half, Accum::Replace, left, whole, right, whole, T::ONE, Par::Seq);
     }
-    out.mirror(|_, upper| upper)
+    out.mirrored()
 }
 
 fn multiply<T: Real>(out: &mut Blocks<T>, accum: Accum, scale: T, a: Operand<T>, b: Operand<T>) {
@@ -148,23 +134,31 @@ fn small<T: Real, const D: usize>(
     a: Operand<T>,
     b: Operand<T>,
 ) {
-    if accum == Accum::Replace {
-        out.fill(T::ZERO);
-    }
-    let last = out.shape().count - 1;
+    let count = product_shape(a, b).count;
+    let copies = [a, b].map(|factor| factor.transposed.then(|| factor.blocks.transposed()));
+    let [a, b] = [(a, &copies[0]), (b, &copies[1])].map(|(factor, copy)| {
+        copy.as_ref().unwrap_or(factor.blocks).as_chunks::<D>().0.as_chunks::<D>().0
+    });
+    let out = out.as_chunks_mut::<D>().0.as_chunks_mut::<D>().0;
     vectorized! {
-        for index in 0..product_shape(a, b).count {
-            let (a, b) = (a.array::<D>(index), b.array::<D>(index));
-            let out = &mut out.block_mut(index.min(last)).as_chunks_mut::<D>().0[..D];
-            for i in 0..D {
-                let mut row = [T::ZERO; D];
-                for (&factor, b) in a[i].iter().zip(&b) {
+        for index in 0..count {
+            let (a, b) = (&a[index.min(a.len() - 1)], &b[index.min(b.len() - 1)]);
+            let mut rows = [[T::ZERO; D]; D];
+            for k in 0..D {
+                for i in 0..D {
                     for j in 0..D {
-                        row[j] = factor.fma(b[j], row[j]);
+                        rows[i][j] = a[i][k].fma(b[k][j], rows[i][j]);
                     }
                 }
-                for j in 0..D {
-                    out[i][j] = scale.fma(row[j], out[i][j]);
+            }
+            let out = &mut out[index.min(out.len() - 1)];
+            if accum == Accum::Replace {
+                *out = rows;
+            } else {
+                for i in 0..D {
+                    for j in 0..D {
+                        out[i][j] = scale.fma(rows[i][j], out[i][j]);
+                    }
                 }
             }
         }

@@ -89,18 +89,22 @@ impl<'a, F: Fn(usize) -> (&'a [f64], &'a [f64])> Spectra<F> {
                 }
                 for lane in 0..traces.len() {
                     let (a, c) = (self.factors)(group * LANES + lane);
-                    lanes::load_transposed(left, lane, a, side);
-                    lanes::load_transposed(right, lane, c, side);
+                    lanes::load(left, lane, a);
+                    lanes::load(right, lane, c);
                 }
-                lanes::row_products(rows, right, left, side);
+                lanes::transposed_product(rows, right, left, side);
                 lanes::orthogonalize(rows, values);
                 let mut totals = [0.0; LANES];
-                for values in values.iter_mut() {
+                for slot in values.iter_mut() {
+                    let (values, mut weights) = (*slot, [0.0; LANES]);
+                    let mut terms = [0.0; LANES];
+                    for ((term, weight), value) in terms.iter_mut().zip(&mut weights).zip(values) {
+                        (*term, *weight) = f(value);
+                    }
                     for lane in 0..LANES {
-                        let (term, mapped) = f(values[lane]);
-                        totals[lane] += term;
+                        totals[lane] += terms[lane];
                         // The rows are not unit vectors.
-                        values[lane] = mapped / values[lane];
+                        slot[lane] = weights[lane] / values[lane];
                     }
                 }
                 traces.copy_from_slice(&totals[..traces.len()]);

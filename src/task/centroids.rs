@@ -64,7 +64,7 @@ impl Cloud {
         };
         spectra.accumulate(
             #[inline(always)]
-            |value| (ln(value).powi(2), 2.0 * scale * ln(value)),
+            move |value| (ln(value).powi(2), 2.0 * scale * ln(value)),
             sums,
             |k| pair(k).1,
         )

@@ -77,11 +77,16 @@ impl Clustering {
         let labels = split.labels.as_ref().filter(|_| self.samples.train.labels.is_some());
         let nearest =
             matches!(self.assignment, Assignment::Nearest).then(|| cloud.nearest(point, batch));
-        let pair = |k: usize| match (&nearest, labels) {
-            (Some(nearest), _) => (batch[k], nearest[k] as usize),
-            (None, labels) => (batch[k], labels.map_or(0, |labels| labels[batch[k]])),
+        let distances = match (nearest, labels) {
+            (Some(nearest), _) => {
+                cloud.distances(point, batch.len(), |k| (batch[k], nearest[k] as usize), gradient)
+            }
+            (None, labels) => {
+                let pair = |k: usize| (batch[k], labels.map_or(0, |labels| labels[batch[k]]));
+                cloud.distances(point, batch.len(), pair, gradient)
+            }
         };
-        share * accurate_sum(&cloud.distances(point, batch.len(), pair, gradient))
+        share * accurate_sum(&distances)
     }
 
     /// The class that each centroid stands for: its own, or the commonest among its samples.

@@ -98,10 +98,8 @@ impl Features {
         let mut rows = Blocks::scratch(Shape::matrix(batch.len(), self.dimension()));
         vectorized! {
             for (row, &sample) in rows.rows_mut().zip(batch) {
-                split.read_with(sample, row, #[inline(always)] |_, value| value);
-                for (value, offset) in row.iter_mut().zip(&self.offset) {
-                    *value = (*value - offset) * factor;
-                }
+                let offset = &self.offset[..row.len()];
+                split.read_with(sample, row, #[inline(always)] move |j, value| (value - offset[j]) * factor);
             }
         }
         rows
