@@ -2,6 +2,7 @@
 
 mod bench;
 mod compare;
+mod data;
 mod data_args;
 mod job;
 mod list;
@@ -45,6 +46,7 @@ enum Command {
     Compare(compare::Args),
     Report(report::Args),
     Sweep(sweep::Args),
+    Data(data::Args),
     /// Show the tasks, the optimizers and their hyperparameters
     List,
     /// Print a script that completes rmo's commands in a shell
@@ -88,6 +90,7 @@ fn run(Cli { command, threads }: Cli, registry: &Registry) -> Result<Verdict> {
         Command::Job(args) => return job::run(&args, registry),
         Command::Train(args) => train::run(*args, registry)?,
         Command::Report(args) => report::run(args)?,
+        Command::Data(args) => data::run(args)?,
         Command::List => list::run(registry)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -56,6 +56,13 @@ impl Split {
         total / self.shape.width()
     }
 
+    /// How many samples each of `classes` classes has; all 0 without labels.
+    pub fn class_counts(&self, classes: usize) -> Vec<usize> {
+        let mut counts = vec![0; classes];
+        self.labels.iter().flatten().for_each(|&class| counts[class] += 1);
+        counts
+    }
+
     /// Sets `out[j]` to `adjust(j, value j of the sample)`.
     #[inline(always)]
     pub fn read_with(&self, sample: usize, out: &mut [f64], adjust: impl Fn(usize, f64) -> f64) {

@@ -3,36 +3,46 @@
 use std::collections::{HashMap, HashSet};
 
 use super::stored::{Cells, Stored};
+use super::texts::Texts;
 use crate::Result;
 
-/// Reads one name for each of `count` samples, from a list or a one-hot matrix.
-pub(super) fn read(array: &Stored, count: usize) -> Result<Vec<String>> {
+/// Reads one class name for each of `count` samples, from a list or a one-hot matrix.
+pub fn read(array: &Stored, count: usize) -> Result<Texts> {
+    const REMEDY: &str = "Name other labels with --y or --label, or pass --no-labels";
     if array.long_axes().len() > 1 {
-        return one_hot(array, count);
+        return one_hot(array, count)?.map_err(|sample| {
+            array.error(format!(
+                "a matrix of labels must be one-hot, and sample {sample} (from 0) is not. {REMEDY}"
+            ))
+        });
     }
-    let names = match array.read_along(0)? {
-        Cells::Text(names) => names,
-        Cells::Numbers(values) => {
-            if let Some(sample) = values.iter().position(|value| value.fract() != 0.0) {
-                return Err(array.error(format!(
-                    "sample {sample} (from 0) has the label {}, but classes are whole numbers or \
-                     text. Name other labels with --y, or pass --no-labels",
-                    values.get(sample)
-                )));
-            }
-            // Adding 0 turns −0 into 0.
-            values.iter().map(|value| (value + 0.0).to_string()).collect()
-        }
-    };
-    if names.len() != count {
-        return Err(array.error(format!("{} labels for {count} samples", names.len())));
+    let names = names(array).map_err(|error| crate::Error::input(format!("{error}. {REMEDY}")))?;
+    if names.codes.len() != count {
+        return Err(array.error(format!("{} labels for {count} samples", names.codes.len())));
     }
     Ok(names)
 }
 
-fn one_hot(array: &Stored, count: usize) -> Result<Vec<String>> {
+/// Reads a list of names: text, or whole numbers of any type.
+pub fn names(array: &Stored) -> Result<Texts> {
+    let values = match array.read_along(0)? {
+        Cells::Text(names) => return Ok(names),
+        Cells::Numbers(values) => values,
+    };
+    if let Some(at) = values.iter().position(|value| value.fract() != 0.0) {
+        let value = values.get(at);
+        return Err(array.error(format!(
+            "element {at} (from 0) is {value}, where a whole number or text should be"
+        )));
+    }
+    // Adding 0 turns −0 into 0.
+    Ok(values.iter().map(|value| (value + 0.0).to_string()).collect())
+}
+
+/// The classes of a one-hot matrix, or the first sample that has no single one.
+fn one_hot(array: &Stored, count: usize) -> Result<Result<Texts, usize>> {
     let axis = array.shape.iter().position(|&length| length == count);
-    let Some(axis) = axis.filter(|_| !array.is_empty()) else {
+    let Some(axis) = axis else {
         return Err(array.error(format!("these are not the labels of {count} samples")));
     };
     let values = array.numbers_along(axis)?;
@@ -41,49 +51,42 @@ fn one_hot(array: &Stored, count: usize) -> Result<Vec<String>> {
         let row = (0..classes).map(|class| (class, values.get(sample * classes + class)));
         match row.filter(|&(_, value)| value != 0.0).collect::<Vec<_>>()[..] {
             [(class, 1.0)] => Ok(class.to_string()),
-            _ => Err(array.error(format!(
-                "a matrix of labels must be one-hot, and sample {sample} (from 0) is not. Name \
-                 other labels with --y, or pass --no-labels"
-            ))),
+            _ => Err(sample),
         }
     };
-    (0..count).map(class).collect()
+    Ok((0..count).map(class).collect())
 }
 
-/// Numbers the names of two splits: the first's in sorted order, then those only in the second.
-pub(super) struct Numbering<'a> {
+/// The names in two splits, numbered: the first's in sorted order, then those only in the second.
+pub struct Numbering {
     /// The names, in the order of their numbers.
-    pub names: Vec<&'a str>,
+    pub names: Vec<String>,
     /// How many of them the first split has.
     pub in_first: usize,
-    numbers: HashMap<&'a str, usize>,
 }
 
-impl<'a> Numbering<'a> {
-    pub fn new(first: &'a [String], second: &'a [String]) -> Self {
+impl Numbering {
+    pub fn new(first: Option<&Texts>, second: Option<&Texts>) -> Self {
         let mut seen = HashSet::new();
-        let mut new_names = |names: &'a [String]| {
-            sorted(names.iter().map(String::as_str).filter(|name| seen.insert(*name)).collect())
-        };
-        let mut names = new_names(first);
+        let [mut names, later] = [first, second].map(|texts| {
+            sorted(texts.into_iter().flat_map(Texts::iter).filter(|name| seen.insert(*name)))
+        });
         let in_first = names.len();
-        names.extend(new_names(second));
-        let numbers = names.iter().copied().zip(0..).collect();
-        Self { names, in_first, numbers }
+        names.extend(later);
+        Self { names, in_first }
     }
 
-    /// The number of each name, which must be one that [`Self::new`] was given.
-    pub fn of(&self, names: &[String]) -> Vec<usize> {
-        names.iter().map(|name| self.numbers[name.as_str()]).collect()
-    }
-
-    pub fn into_names(self) -> Vec<String> {
-        self.names.into_iter().map(String::from).collect()
+    /// The number of each element of a list that [`Self::new`] was given.
+    pub fn of(&self, texts: &Texts) -> Vec<usize> {
+        let numbers: HashMap<&str, usize> =
+            self.names.iter().map(String::as_str).zip(0..).collect();
+        texts.iter().map(|name| numbers[name]).collect()
     }
 }
 
 /// Sorts by value if every name is an integer, so that 10 follows 9 in any type of file.
-fn sorted(mut names: Vec<&str>) -> Vec<&str> {
+fn sorted<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let mut names: Vec<String> = names.map(String::from).collect();
     names.sort_unstable();
     if names.iter().all(|name| name.parse::<i128>().is_ok()) {
         names.sort_by_cached_key(|name| name.parse::<i128>().ok());

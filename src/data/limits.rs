@@ -1,32 +1,37 @@
 //! How much data rmo takes, checked against a file's header before anything is read.
 
+use super::wording;
+
 /// The most numbers in one array: 2³¹, or 45 times the training images of MNIST.
-pub(super) const MAX_VALUES: u64 = 1 << 31;
+pub const MAX_VALUES: u64 = 1 << 31;
+
+/// The most bytes in a table or a MATLAB v5 file, which are read whole.
+pub const MAX_FILE: u64 = 16 << 30;
 
 /// The most bytes that deflate, the strongest of the usual codecs, packs into one.
-pub(super) const MAX_COMPRESSION: u64 = 1032;
+pub const MAX_COMPRESSION: u64 = 1032;
 
 /// The number of elements in an array of this shape, if it is within the limit.
-pub(super) fn count(shape: &[usize]) -> Result<usize, String> {
+pub fn count(shape: &[usize]) -> Result<usize, String> {
     let count = shape.iter().fold(1, |count: u64, &length| count.saturating_mul(length as u64));
     match usize::try_from(count) {
         Ok(fits) if count <= MAX_VALUES => Ok(fits),
         _ => Err(format!(
             "it declares {} values, and the limit is {MAX_VALUES} in one array",
-            describe(shape)
+            wording::shape(shape)
         )),
     }
 }
 
 /// Checks that an array of `size`-byte elements fits both the limit and the `room`, in bytes,
 /// that its file could hold. Returns the number of elements.
-pub(super) fn admit(shape: &[usize], size: usize, room: u64) -> Result<usize, String> {
+pub fn admit(shape: &[usize], size: usize, room: u64) -> Result<usize, String> {
     let count = count(shape)?;
     if (count as u64).saturating_mul(size as u64) > room {
         return Err(format!(
             "it declares {} values, more than the file holds: the file is cut short, damaged or \
              was never filled",
-            describe(shape)
+            wording::shape(shape)
         ));
     }
     reserve(count.saturating_mul(size))?;
@@ -34,18 +39,10 @@ pub(super) fn admit(shape: &[usize], size: usize, room: u64) -> Result<usize, St
 }
 
 /// Checks that the system would grant `bytes` of memory. No page is touched.
-pub(super) fn reserve(bytes: usize) -> Result<(), String> {
+pub fn reserve(bytes: usize) -> Result<(), String> {
     let mut probe = Vec::<u8>::new();
     let granted = probe.try_reserve_exact(bytes);
     // Without this the optimizer removes the allocation, and with it the answer.
     std::hint::black_box(&probe);
     granted.map_err(|_| format!("it needs {} MB, more memory than is available", bytes / 1_000_000))
-}
-
-/// A shape as people write it, such as `100×5×5`.
-pub(super) fn describe(shape: &[usize]) -> String {
-    if shape.is_empty() {
-        return "1".into();
-    }
-    shape.iter().map(usize::to_string).collect::<Vec<_>>().join("×")
 }

@@ -2,7 +2,7 @@
 
 use faer::{Mat, Side};
 
-use super::Values;
+use super::{Values, limits};
 
 /// The largest |xᵢⱼ − xⱼᵢ| / √(xᵢᵢxⱼⱼ) that counts as rounding: a thousand steps in f32.
 const ASYMMETRY: f64 = 1e-4;
@@ -20,7 +20,7 @@ fn asymmetry(side: usize, at: impl Fn(usize, usize) -> f64) -> Option<(usize, us
 
 /// Whether `values` look like a stack of covariances rather than of images: most are symmetric,
 /// with a diagonal that is not all zero.
-pub(super) fn is_symmetric_stack(values: &Values, side: usize) -> bool {
+pub fn is_symmetric_stack(values: &Values, side: usize) -> bool {
     /// Enough samples to tell; [`check`] looks at all of them.
     const SAMPLES: usize = 32;
     let count = (values.len() / (side * side)).min(SAMPLES);
@@ -32,7 +32,7 @@ pub(super) fn is_symmetric_stack(values: &Values, side: usize) -> bool {
 }
 
 /// Scales, symmetrises and shrinks a stack of matrices. The error names the first bad one.
-pub(super) fn check(
+pub fn check(
     values: Values,
     side: usize,
     scale: f64,
@@ -43,6 +43,9 @@ pub(super) fn check(
         Values::F32(_) => 2.0 * (side as f64).sqrt() * f64::from(f32::EPSILON),
         Values::U8(_) | Values::F64(_) => 4.0 * side as f64 * f64::EPSILON,
     };
+    if !matches!(values, Values::F64(_)) {
+        limits::reserve(values.len() * size_of::<f64>())?;
+    }
     let mut values = values.into_f64();
     for (sample, matrix) in values.chunks_exact_mut(side * side).enumerate() {
         matrix.iter_mut().for_each(|value| *value *= scale);

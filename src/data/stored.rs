@@ -3,16 +3,16 @@
 use std::fmt::Display;
 use std::rc::Rc;
 
-use super::Values;
-use super::limits::describe;
+use super::texts::Texts;
 use super::values::{Axis, gather};
+use super::{Values, limits, wording};
 use crate::{Error, Result};
 
 /// The elements of an array.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Cells {
     Numbers(Values),
-    Text(Vec<String>),
+    Text(Texts),
 }
 
 impl Cells {
@@ -59,6 +59,8 @@ pub struct Stored {
     pub scale: f64,
     /// Whether its format or its name says that the first axis counts the samples.
     pub samples_first: bool,
+    /// Whether it is also one element of a stacked array, and so is used only by name.
+    pub is_piece: bool,
     read: Rc<dyn Fn() -> Result<Cells, String>>,
 }
 
@@ -78,6 +80,7 @@ impl Stored {
             order: Order::RowMajor,
             scale: 1.0,
             samples_first: false,
+            is_piece: false,
             read: Rc::new(read),
         }
     }
@@ -103,29 +106,41 @@ impl Stored {
         self.shape.iter().copied().filter(|&length| length != 1).collect()
     }
 
+    /// The same array, inside the group or variable `parent`.
+    pub fn within(mut self, parent: &str) -> Self {
+        self.name = format!("{parent}/{}", self.name).trim_matches('/').into();
+        self
+    }
+
     /// The elements in row-major order, after `axis` is moved to the front.
     pub fn read_along(&self, axis: usize) -> Result<Cells> {
-        let mut cells = (self.read)().map_err(|cause| self.error(cause))?;
-        let (found, bytes) = match &cells {
-            Cells::Numbers(Values::U8(values)) => (values.len(), size_of_val(&values[..])),
-            Cells::Numbers(Values::F32(values)) => (values.len(), size_of_val(&values[..])),
-            Cells::Numbers(Values::F64(values)) => (values.len(), size_of_val(&values[..])),
-            Cells::Text(texts) => (texts.len(), size_of_val(&texts[..])),
-        };
-        if super::limits::count(&self.shape) != Ok(found) {
-            return Err(self.error(format!("it has {found} values: the file is cut short")));
+        self.cells_along(axis).map_err(|cause| self.error(cause))
+    }
+
+    /// As [`Self::read_along`], with an error that does not name the array.
+    pub fn cells_along(&self, axis: usize) -> Result<Cells, String> {
+        let count = limits::count(&self.shape)?;
+        if count == 0 {
+            return Ok(Cells::Numbers(Values::default()));
         }
-        if found == 0 || (axis == 0 && self.order == Order::RowMajor) {
+        let mut cells = (self.read)()?;
+        let (found, bytes) = match &cells {
+            Cells::Numbers(values) => (values.len(), values.size_in_bytes()),
+            Cells::Text(texts) => (texts.codes.len(), size_of_val(&texts.codes[..])),
+        };
+        if found != count {
+            return Err(format!("it has {found} values: the file is cut short or damaged"));
+        } else if axis == 0 && self.order == Order::RowMajor {
             return Ok(cells);
         }
-        super::limits::reserve(bytes).map_err(|cause| self.error(cause))?;
+        limits::reserve(bytes)?;
         let mut axes = self.axes();
         if axis > 0 {
             axes[..=axis].rotate_right(1);
         }
         match &mut cells {
             Cells::Numbers(values) => values.gather(&axes),
-            Cells::Text(texts) => gather(texts, &axes),
+            Cells::Text(texts) => gather(&mut texts.codes, &axes),
         }
         Ok(cells)
     }
@@ -155,6 +170,6 @@ impl Stored {
 
 impl Display for Stored {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "`{}` ({})", self.name, describe(&self.shape))
+        write!(f, "`{}` ({})", self.name, wording::shape(&self.shape))
     }
 }

@@ -35,7 +35,8 @@ impl Extend<f64> for Values {
 
 impl FromIterator<f64> for Values {
     fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
-        let mut all = Self::default();
+        let values = values.into_iter();
+        let mut all = Self::U8(Vec::with_capacity(values.size_hint().0));
         all.extend(values);
         all
     }
@@ -44,6 +45,10 @@ impl FromIterator<f64> for Values {
 impl Values {
     pub(super) fn len(&self) -> usize {
         each_type!(self, values => values.len())
+    }
+
+    pub(super) fn size_in_bytes(&self) -> usize {
+        each_type!(self, values => size_of_val(&values[..]))
     }
 
     #[inline]
@@ -70,14 +75,17 @@ impl Values {
         }
     }
 
+    /// Keeps the capacity, so that a caller who reserved it never pays for doubling.
     #[cold]
     fn widen_for(&mut self, value: f64) {
-        let all = self.iter().chain([value]);
-        *self = if is_single(value) {
-            Self::F32(all.map(|value| value as f32).collect())
+        let capacity = each_type!(&self, values => values.capacity());
+        let mut wider = if is_single(value) {
+            Self::F32(Vec::with_capacity(capacity))
         } else {
-            Self::F64(all.collect())
+            Self::F64(Vec::with_capacity(capacity))
         };
+        wider.extend(self.iter().chain([value]));
+        *self = wider;
     }
 
     /// The same numbers in the narrowest type that holds them.
@@ -97,13 +105,12 @@ impl Values {
         }
     }
 
-    /// The index of the first NaN or infinity.
-    pub(super) fn first_not_finite(&self) -> Option<usize> {
-        match self {
-            Self::U8(_) => None,
-            Self::F32(values) => values.iter().position(|value| !value.is_finite()),
-            Self::F64(values) => values.iter().position(|value| !value.is_finite()),
+    /// The index of the first value that is NaN or infinite once multiplied by `scale`.
+    pub(super) fn first_not_finite(&self, scale: f64) -> Option<usize> {
+        fn find<T: Copy + Into<f64>>(values: &[T], scale: f64) -> Option<usize> {
+            values.iter().position(|&value| !(value.into() * scale).is_finite())
         }
+        each_type!(self, values => find(values, scale))
     }
 
     /// The given rows of a matrix that is `width` wide.

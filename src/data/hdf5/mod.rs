@@ -1,13 +1,14 @@
 //! HDF5 files. No other module touches the HDF5 crate.
 
+mod mat73;
 mod read;
 mod write;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-pub(super) use read::{Contents, open};
-pub(super) use write::{Writer, create};
+pub(super) use read::{Contents, has_signature, open};
+pub(super) use write::{Writer, Written, create};
 
 use super::stored::{Kind, Stored};
 use crate::{Error, Result};

@@ -7,6 +7,9 @@ use hdf5::{H5File, H5Type};
 
 use crate::{Error, Result, files};
 
+/// The outcome of a write.
+pub type Written = hdf5::Result<()>;
+
 /// A file being written. Groups are made as the paths of arrays need them.
 pub struct Writer {
     file: H5File,
@@ -14,7 +17,7 @@ pub struct Writer {
 }
 
 /// Replaces the file at `path` with what `fill` writes, whole or not at all.
-pub fn create(path: &Path, fill: impl FnOnce(&mut Writer) -> hdf5::Result<()>) -> Result<()> {
+pub fn create(path: &Path, fill: impl FnOnce(&mut Writer) -> Written) -> Result<()> {
     let write = |partial: &Path| {
         // Nobody else knows the partial file, and cluster file systems often lack locks.
         let file = H5File::options().no_locking().create(partial)?;
@@ -27,7 +30,7 @@ pub fn create(path: &Path, fill: impl FnOnce(&mut Writer) -> hdf5::Result<()>) -
 
 impl Writer {
     /// Sets a text attribute of the root group.
-    pub fn attribute(&mut self, name: &str, text: &str) -> hdf5::Result<()> {
+    pub fn attribute(&mut self, name: &str, text: &str) -> Written {
         self.file.set_attr_string(name, text)
     }
 
@@ -38,7 +41,7 @@ impl Writer {
         shape: &[usize],
         values: &[T],
         scale: f64,
-    ) -> hdf5::Result<()> {
+    ) -> Written {
         self.make_groups(path)?;
         let shape: Vec<u64> = shape.iter().map(|&length| length as u64).collect();
         let array = self.file.new_dataset::<T>().shape(shape).create(path)?;
@@ -49,12 +52,12 @@ impl Writer {
     }
 
     /// Writes a list of strings.
-    pub fn texts(&mut self, path: &str, texts: &[&str]) -> hdf5::Result<()> {
+    pub fn texts(&mut self, path: &str, texts: &[&str]) -> Written {
         self.make_groups(path)?;
         self.file.write_vlen_strings(path, texts).map(drop)
     }
 
-    fn make_groups(&mut self, path: &str) -> hdf5::Result<()> {
+    fn make_groups(&mut self, path: &str) -> Written {
         for (end, _) in path.match_indices('/').filter(|&(end, _)| end > 0) {
             if self.groups.insert(path[..end].into()) {
                 self.file.create_group(&path[..end])?;
