@@ -3,9 +3,16 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use serde_json::Value;
+
 use super::output::print;
-use crate::data::{self, Content, Fetch, Loaded, NAMED, Named, SampleShape, Samples, Source};
-use crate::report::table::{Column, Table};
+use crate::bench::Registry;
+use crate::bench::progress::notice;
+use crate::data::{
+    self, Content, Dataset, Fetch, Loaded, NAMED, Named, SampleShape, Samples, Source,
+};
+use crate::report::{Column, Table};
+use crate::task::Options;
 use crate::{Error, Result};
 
 const EXAMPLES: &str = "\
@@ -67,27 +74,30 @@ enum Action {
 }
 
 /// Runs the command.
-pub fn run(args: Args) -> Result<()> {
+pub fn run(args: Args, registry: &Registry) -> Result<()> {
     match args.action {
         Action::List => print(&list()),
-        Action::Inspect { file, reading } => print(&inspect(&Source { data: file, ..reading })?),
+        Action::Inspect { file, reading } => {
+            print(&inspect(&Source { data: file, ..reading }, registry)?)
+        }
         Action::Import { files, out, force, reading } => {
             if !force && out.symlink_metadata().is_ok() {
                 return Err(Error::in_file(&out, "it exists already. Pass --force to replace it"));
             }
             let Loaded { dataset, notices } = data::import(&files, &reading, &out)?;
-            notices.iter().for_each(|notice| eprintln!("note: {notice}"));
-            eprintln!("Wrote {}: {}", out.display(), summary(&dataset.content));
+            notices.iter().for_each(notice);
+            notice(format!("Wrote {}: {}", out.display(), summary(&dataset.content)));
             Ok(())
         }
         Action::Fetch { name, from, timeout, force } => {
             let is_download = |set: &&Named| set.name == name && set.path().is_some();
             if !force && NAMED.iter().find(is_download).and_then(content).is_some() {
-                eprintln!("{name} is in the cache already. Use it with --data {name}");
+                notice(format!("{name} is in the cache already. Use it with --data {name}"));
                 return Ok(());
             }
             let fetched = Fetch { from, timeout: Duration::from_secs(timeout) }.run(&name)?;
-            eprintln!("Fetched {}. Use it with --data {name}", summary(&fetched.dataset.content));
+            let content = summary(&fetched.dataset.content);
+            notice(format!("Fetched {content}. Use it with --data {name}"));
             Ok(())
         }
     }
@@ -154,7 +164,7 @@ fn summary(content: &Content) -> String {
     }
 }
 
-fn inspect(source: &Source) -> Result<String> {
+fn inspect(source: &Source, registry: &Registry) -> Result<String> {
     let inspection = data::inspect(source)?;
     let mut sections = Vec::new();
     if !inspection.arrays.is_empty() {
@@ -175,9 +185,44 @@ fn inspect(source: &Source) -> Result<String> {
                 }
                 _ => {}
             }
+            sections.push(fitting_tasks(source, &dataset, registry));
         }
     }
     Ok(sections.join("\n"))
+}
+
+/// The command for each task that the data fits, and why it does not fit the others of its kind.
+fn fitting_tasks(source: &Source, dataset: &Dataset, registry: &Registry) -> String {
+    let (mut fits, mut misfits) = (String::new(), String::new());
+    for kind in registry.tasks().iter().filter(|kind| kind.wants.takes(&dataset.content)) {
+        match kind.build(dataset, &Options::default()) {
+            Ok(_) => fits += &format!("  rmo bench --task {} {}\n", kind.name, flags(source)),
+            Err(cause) => misfits += &format!("  {cause}\n"),
+        }
+    }
+    [("It fits:", fits), ("It does not fit:", misfits)]
+        .iter()
+        .filter(|(_, lines)| !lines.is_empty())
+        .map(|(heading, lines)| format!("{heading}\n{lines}"))
+        .collect()
+}
+
+/// The flags that name this source, quoted for a shell.
+fn flags(source: &Source) -> String {
+    let [given, default] = [source, &Source::default()].map(|source| serde_json::json!(source));
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+    let changed =
+        given.as_object().into_iter().flatten().filter(|(name, value)| default[name] != **value);
+    let words = changed.map(|(name, value)| {
+        let value = match value {
+            Value::Bool(_) => return format!("--{name}"),
+            Value::Array(items) => Vec::from_iter(items.iter().map(text)).join(","),
+            other => text(other),
+        };
+        let joint = if value.starts_with('-') { '=' } else { ' ' };
+        format!("--{name}{joint}{}", shlex::try_quote(&value).unwrap_or_default())
+    });
+    Vec::from_iter(words).join(" ")
 }
 
 fn classes(samples: &Samples) -> String {

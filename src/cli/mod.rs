@@ -90,7 +90,7 @@ fn run(Cli { command, threads }: Cli, registry: &Registry) -> Result<Verdict> {
         Command::Job(args) => return job::run(&args, registry),
         Command::Train(args) => train::run(*args, registry)?,
         Command::Report(args) => report::run(args)?,
-        Command::Data(args) => data::run(args)?,
+        Command::Data(args) => data::run(args, registry)?,
         Command::List => list::run(registry)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();

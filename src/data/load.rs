@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::shelf::Shelf;
 use super::stored::{Kind, Stored};
-use super::{Content, Dataset, Source, entries, layout, maps, samples, wording};
+use super::{Content, Dataset, SampleShape, Source, entries, layout, maps, samples, wording};
 use crate::{Error, Result};
 
 /// The kind of data that a task takes.
@@ -19,6 +19,20 @@ pub enum Wanted {
     Entries,
     /// A Brascamp-Lieb datum.
     Maps,
+}
+
+impl Wanted {
+    /// Whether a task that wants this takes `content` as it is.
+    pub(crate) fn takes(self, content: &Content) -> bool {
+        match content {
+            Content::Samples(samples) => match samples.train.shape {
+                SampleShape::Vector(_) => matches!(self, Self::Vectors | Self::Entries),
+                SampleShape::Spd(_) => self == Self::Spd,
+            },
+            Content::Entries(_) => self == Self::Entries,
+            Content::Maps(_) => self == Self::Maps,
+        }
+    }
 }
 
 /// A data set, and what the user should know about how it was read.

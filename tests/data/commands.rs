@@ -32,6 +32,8 @@ fn inspect_shows_arrays_classes_and_problems() {
         printed(rmo_data(folder.path()).arg("inspect").arg(fixture(name)).args(flags), 0)
     };
     assert_says(&inspect("spd/trials.mat", &[]), &["train/cov", "12×3×3", "SPD", "émeu"]);
+    let fits = inspect("vectors/clean.h5", &["--no-labels"]);
+    assert_says(&fits, &["rmo bench --task pca --data", "--no-labels", "`faces`: it needs labels"]);
     assert_says(
         &inspect("other/faults.npz", &["--x", "singular"]),
         &["indefinite", "Problem:", "sample 7"],

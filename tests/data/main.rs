@@ -32,11 +32,11 @@ fn source(path: impl AsRef<Path>, flags: &str) -> Source {
     #[derive(clap::Parser)]
     struct Line {
         #[command(flatten)]
-        data: rmo::cli::data_args::DataArgs,
+        reading: Source,
     }
-    let start = ["rmo", "--data", path.as_ref().to_str().unwrap()];
-    let words = start.into_iter().chain(flags.split_whitespace());
-    <Line as clap::Parser>::try_parse_from(words).unwrap().data.source()
+    let words = ["rmo"].into_iter().chain(flags.split_whitespace());
+    let reading = <Line as clap::Parser>::try_parse_from(words).unwrap().reading;
+    Source { data: path.as_ref().to_str().unwrap().into(), ..reading }
 }
 
 /// A file with these contents, which lasts as long as the folder.

@@ -1,0 +1,132 @@
+//! A few steps of each optimizer, against the same steps in NumPy or in Geoopt.
+
+use std::sync::Mutex;
+
+use rmo::linalg::{Rng, inverse, product};
+use rmo::manifold::{Ball, Geometry, Grassmann, Manifold, Spd, Stiefel};
+use rmo::task::Sampling;
+use rmo::train::Checkpoint;
+
+use super::*;
+
+const SAMPLES: usize = 1000;
+
+/// The losses of `make.py`. The kth batch uses the matrix Aₖ, and all samples use their mean.
+struct Scripted {
+    name: &'static str,
+    manifold: Box<dyn Manifold>,
+    seen: Mutex<Vec<Vec<usize>>>,
+}
+
+fn scripted(name: &'static str) -> Scripted {
+    let shape = expected(&format!("{name}/start")).shape();
+    let manifold: Box<dyn Manifold> = match name {
+        "grassmann" => Box::new(Grassmann(shape)),
+        "spd" => Box::new(Spd::new(shape.count, shape.rows)),
+        "ball" => Box::new(Ball::new(shape.count, shape.rows)),
+        _ => Box::new(Stiefel(shape)),
+    };
+    Scripted { name, manifold, seen: Mutex::default() }
+}
+
+impl Task for Scripted {
+    fn manifold(&self) -> &dyn Manifold {
+        &*self.manifold
+    }
+
+    fn sampling(&self) -> Sampling {
+        Sampling::Samples(SAMPLES)
+    }
+
+    fn start(&self, _: &mut Rng) -> Point {
+        let start = expected(&format!("{}/start", self.name));
+        if self.name == "spd" { Spd::point(&start) } else { start }
+    }
+
+    fn euclidean_gradient(&self, point: &Point, batch: &[usize]) -> (f64, Blocks) {
+        let (all, mut seen) = (expected("matrices"), self.seen.lock().unwrap());
+        if batch.len() < SAMPLES && !seen.iter().any(|other| other == batch) {
+            seen.push(batch.into());
+        }
+        let index = if batch.len() < SAMPLES { seen.len() } else { 0 };
+        let a = Blocks::from_slice(Shape::matrix(5, 5), all.block(index));
+        let pulled = product(&a, point);
+        match self.manifold.geometry() {
+            Geometry::Spd => {
+                let whitener = inverse(point);
+                let pushed = product(whitener.t(), &product(&whitener, whitener.t()));
+                (pulled.dot(point) + whitener.dot(&whitener), (pulled - &pushed) * 2.0)
+            }
+            Geometry::Grassmann => (pulled.dot(point), pulled * 2.0),
+            _ => (
+                pulled.dot(point) + point.iter().sum::<f64>(),
+                pulled.map(|entry| 2.0 * entry + 1.0),
+            ),
+        }
+    }
+}
+
+fn check(manifolds: &[&'static str], words: &str, tolerance: f64) {
+    for &name in manifolds {
+        let (task, optimizer) = (scripted(name), words.split(' ').next().unwrap());
+        let end = task.manifold.export(&optimize(&task, words, Budget::Steps(6), Some(3)));
+        let key = format!("{name}/{optimizer}");
+        assert_near(&end, &expected(&key), tolerance, &key);
+        assert!((end - &expected(&format!("{name}/start"))).norm() > 0.05, "{key} hardly moved");
+    }
+}
+
+const EVERY: [&str; 3] = ["stiefel", "grassmann", "spd"];
+
+#[test]
+fn the_papers_optimizers_equal_numpy() {
+    check(&EVERY, "rsgd lr=0.1 schedule=linear", 1e-12);
+    check(&EVERY, "rsgdm lr=0.05 momentum=0.8 schedule=inverse-sqrt", 1e-12);
+    check(&EVERY, "rsvrg lr=0.1 m=4 decay=0.3", 1e-12);
+    check(&EVERY, "rsrg lr=0.1 m=4", 1e-12);
+    check(&EVERY, "rsrg+ lr=0.1 m=100 gamma=0.8", 1e-12);
+    for name in ["rasa", "rasa-l", "rasa-r"] {
+        check(&EVERY, &format!("{name} lr=0.02 beta=0.6"), 1e-10);
+    }
+}
+
+#[test]
+fn the_newer_optimizers_equal_numpy() {
+    check(&EVERY, "rdog epsilon=0.1", 1e-12);
+    check(&EVERY[..2], "muon lr=0.1 momentum=0.8", 1e-9);
+    check(&EVERY[..1], "landing lr=0.4 lambda=1", 1e-12);
+}
+
+#[test]
+fn the_line_search_methods_equal_numpy() {
+    check(&EVERY, "rgd lr=0.1 curvature=0.999", 1e-11);
+    check(&EVERY, "rcg lr=0.1 curvature=0.999", 1e-11);
+    check(&EVERY, "rlbfgs lr=0.1 memory=3", 1e-11);
+}
+
+/// Geoopt adds 1e-8 to the denominator.
+#[test]
+fn adam_and_amsgrad_equal_geoopt() {
+    check(&["sphere", "ball"], "radam lr=0.1 beta1=0.8 beta2=0.5", 1e-7);
+    check(&["sphere", "ball"], "ramsgrad lr=0.1 beta1=0.8 beta2=0.5", 1e-7);
+}
+
+/// h5py wrote these checkpoints from the documented layout, so they also hold the format in place.
+#[test]
+fn the_learned_optimizer_equals_numpy() {
+    for name in EVERY {
+        let settings = &Checkpoint::read(&fixture(&format!("{name}.h5"))).unwrap().settings();
+        let (task, registry) = (&scripted(name), Registry::default());
+        let workload = Workload { budget: Budget::Steps(6), batch_size: 3 };
+        let end =
+            Run { task, method: registry.method("rmo").unwrap(), settings, workload, seed: 0 }
+                .finish();
+        assert_close(task.manifold.infeasibility(&end.point), 0.0, 1e-13);
+        assert_near(
+            &task.manifold.export(&end.solution()),
+            &expected(&format!("{name}/rmo")),
+            1e-5,
+            name,
+        );
+    }
+}
