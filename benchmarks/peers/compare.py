@@ -96,7 +96,10 @@ def agreeing_peers(rmo: Rmo, lr: float) -> list[Pymanopt | Geoopt]:
         point, following, classes = point[..., 0], following[..., 0], x[::6]
         order = linear_sum_assignment(point @ classes.T, maximize=True)[1]
         x, y = np.repeat(classes[order], 5, axis=0), np.repeat(np.arange(5), 5)
-    peers: list[Pymanopt | Geoopt] = [Pymanopt(task, x, y, point, lr), Geoopt(task, x, y, point, lr)]
+    peers: list[Pymanopt | Geoopt] = [
+        Pymanopt(task, x, y, point, lr),
+        Geoopt(task, x, y, point, lr),
+    ]
     for peer in peers:
         their_loss, gradient = peer.at_start(np.arange(len(x)))
         miss = np.linalg.norm(retract(task, point, -lr / 4 * gradient) - following)

@@ -224,8 +224,8 @@ impl Plan {
 
     /// The hyperparameters of an optimizer that the user has fixed.
     pub(super) fn fixed(&self, method: &Method) -> Result<Settings> {
-        let mut fixed = Settings::default();
-        fixed.schedule = self.schedule.filter(|_| method.step_size == StepSize::Scheduled);
+        let schedule = self.schedule.filter(|_| method.step_size == StepSize::Scheduled);
+        let mut fixed = Settings { schedule, ..Settings::default() };
         if let Some(lr) = self.lr.filter(|_| method.setting_names().contains(&Settings::LR)) {
             fixed = fixed.with(Settings::LR, lr);
         }

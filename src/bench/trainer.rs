@@ -58,7 +58,7 @@ impl Session<'_> {
         let teacher =
             self.tune(&entry, &arena, &rsgd(), &fixed, &bar("tuning", plan.trials))?.tuned;
 
-        let (progress, mut due) = (bar("training", TICKS as usize), Instant::now() + SAVE_EVERY);
+        let (progress, mut due) = (bar("training", TICKS as usize), Instant::now());
         let checkpoint = Training { arena: &arena, teacher: &teacher, origin }.run(
             resumed,
             &mut |checkpoint, done| {
@@ -97,7 +97,8 @@ impl Session<'_> {
                     "Training {name} for {task} on {dataset}, as no --checkpoint is given; it will be cached"
                 ));
                 let save = |checkpoint: &Checkpoint| {
-                    checkpoint.write(&path).or_else(|cause| Ok(not_cached(cause)))
+                    checkpoint.write(&path).unwrap_or_else(not_cached);
+                    Ok(())
                 };
                 Ok((self.train(entry, origin, arena, resumed, &save)?, false))
             }

@@ -185,17 +185,22 @@ fn inspect(source: &Source, registry: &Registry) -> Result<String> {
                 }
                 _ => {}
             }
-            sections.push(fitting_tasks(source, &dataset, registry));
+            sections.push(fitting_tasks(source, dataset, registry));
         }
     }
     Ok(sections.join("\n"))
 }
 
 /// The command for each task that the data fits, and why it does not fit the others of its kind.
-fn fitting_tasks(source: &Source, dataset: &Dataset, registry: &Registry) -> String {
+fn fitting_tasks(source: &Source, mut dataset: Dataset, registry: &Registry) -> String {
+    /// More of a class than any task needs. Setting a task up on all of it could take long.
+    const ENOUGH: usize = 100;
+    if let Content::Samples(samples) = &mut dataset.content {
+        *samples = samples.thinned(ENOUGH).into();
+    }
     let (mut fits, mut misfits) = (String::new(), String::new());
     for kind in registry.tasks().iter().filter(|kind| kind.wants.takes(&dataset.content)) {
-        match kind.build(dataset, &Options::default()) {
+        match kind.build(&dataset, &Options::default()) {
             Ok(_) => fits += &format!("  rmo bench --task {} {}\n", kind.name, flags(source)),
             Err(cause) => misfits += &format!("  {cause}\n"),
         }

@@ -31,11 +31,11 @@ mod texts;
 mod values;
 mod wording;
 
-pub use catalog::{NAMED, Named};
+pub(crate) use catalog::{NAMED, Named};
 pub use dataset::{
     Content, Dataset, Entries, Entry, SampleShape, Samples, Split, Values, WeightedMap,
 };
-pub use fetch::Fetch;
+pub(crate) use fetch::Fetch;
 pub use load::{Inspection, Listing, Loaded, Wanted, import, inspect, load};
 pub use source::{DecimalMark, SampleAxis, Source};
 

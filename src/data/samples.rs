@@ -157,6 +157,23 @@ fn subset(split: &Split, samples: &[usize]) -> Split {
     }
 }
 
+impl Samples {
+    /// The first `most` samples of each class, or `most` in all if there are no labels.
+    pub(crate) fn thinned(&self, most: usize) -> Self {
+        let thin = |split: &Split| {
+            let mut seen = vec![0; self.classes.len() + 1];
+            let is_early = |&sample: &usize| {
+                let class = split.labels.as_ref().map_or(0, |labels| labels[sample]);
+                seen[class] += 1;
+                seen[class] <= most
+            };
+            subset(split, &Vec::from_iter((0..split.count()).filter(is_early)))
+        };
+        let (train, test) = (thin(&self.train), self.test.as_ref().map(thin));
+        Self { train, test, classes: self.classes.clone() }
+    }
+}
+
 /// Says what was chosen, unless the file is in our layout or is a table, which has said so itself.
 fn report(
     Choice { x, y, .. }: &Choice,

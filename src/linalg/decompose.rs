@@ -164,26 +164,50 @@ pub fn inverse(square: &Blocks) -> Blocks {
 /// The lower triangular C with CCᵀ = A, for each positive definite block.
 pub fn cholesky(positive: &Blocks) -> Blocks {
     let side = positive.shape().rows;
-    let mut factors = positive.clone();
-    let need = llt::factor::cholesky_in_place_scratch::<f64>(side, Par::Seq, Default::default());
-    for index in 0..positive.shape().count {
-        let factored = with_scratch(need, |stack| {
-            let (matrix, as_is) = (factors.mat_mut(index), Default::default());
-            llt::factor::cholesky_in_place(matrix, as_is, Par::Seq, stack, Default::default())
-                .is_ok()
-        });
-        for (i, row) in factors.block_mut(index).chunks_exact_mut(side).enumerate() {
-            if factored { row[i + 1..].fill(0.0) } else { row.fill(f64::NAN) }
-        }
+    let mut factors = factored(positive.clone()).transposed();
+    for (index, row) in factors.rows_mut().enumerate() {
+        row[index % side + 1..].fill(0.0);
     }
     factors
 }
 
+/// Each block with Cᵀ in its upper triangle, which is the layout that faer is fast on. A block that
+/// is not positive definite becomes NaN.
+pub(super) fn factored(mut positive: Blocks) -> Blocks {
+    let Shape { count, rows: side, .. } = positive.shape();
+    let need = llt::factor::cholesky_in_place_scratch::<f64>(side, Par::Seq, Default::default());
+    for index in 0..count {
+        let failed = with_scratch(need, |stack| {
+            let (matrix, as_is) = (positive.mat_mut(index).transpose_mut(), Default::default());
+            llt::factor::cholesky_in_place(matrix, as_is, Par::Seq, stack, Default::default())
+                .is_err()
+        });
+        if failed {
+            positive.block_mut(index).fill(f64::NAN);
+        }
+    }
+    positive
+}
+
+/// The inverse of one positive definite matrix.
+pub(super) fn inverse_of_positive(positive: Blocks) -> Blocks {
+    let (mut out, factor) = (Blocks::scratch(positive.shape()), factored(positive));
+    with_scratch(llt::inverse::inverse_scratch::<f64>(out.shape().rows, Par::Seq), |stack| {
+        llt::inverse::inverse(
+            out.mat_mut(0).transpose_mut(),
+            factor.mat(0).transpose(),
+            Par::Seq,
+            stack,
+        );
+    });
+    out.mirrored()
+}
+
 /// A⁻¹B for one positive definite A.
 pub fn solve(positive: &Blocks, mut right: Blocks) -> Blocks {
-    let factor = cholesky(positive);
+    let factor = factored(positive.clone());
     with_scratch(StackReq::EMPTY, |stack| {
-        llt::solve::solve_in_place(factor.mat(0), right.mat_mut(0), Par::Seq, stack);
+        llt::solve::solve_in_place(factor.mat(0).transpose(), right.mat_mut(0), Par::Seq, stack);
     });
     right
 }

@@ -2,25 +2,13 @@
 //! adjoints.
 
 use super::decompose::Svd;
+use super::product::plus_symmetric_product;
 use super::{Blocks, Eigen, product, symmetric_product};
 
 /// The largest Frobenius norm of a block; NaN if any is.
 fn largest_norm(blocks: &Blocks) -> f64 {
     let squares = blocks.block_dots(blocks);
     squares.iter().fold(0.0, |most: f64, &v| if v > most || v.is_nan() { v } else { most }).sqrt()
-}
-
-/// Σ weight·term, in one pass.
-fn combination<const N: usize>(terms: [(f64, &Blocks); N]) -> Blocks {
-    let mut sum = Blocks::scratch(terms[0].1.shape());
-    let (out, length) = (&mut sum[..], terms[0].1.len());
-    let terms = terms.map(|(weight, term)| (weight, &term[..length]));
-    vectorized! {
-        for (k, out) in out[..length].iter_mut().enumerate() {
-            *out = terms.iter().fold(0.0, |sum, (weight, term)| weight.mul_add(term[k], sum));
-        }
-    }
-    sum
 }
 
 /// exp(`scale`·S) of symmetric blocks, by scaling and squaring.
@@ -46,22 +34,39 @@ pub fn exp(scale: f64, symmetric: &Blocks) -> Blocks {
     const REACH: f64 = 0.45;
     /// Enough for any result that is finite.
     const MOST_SQUARINGS: f64 = 20.0;
-    let square = symmetric_product(symmetric, symmetric);
-    let cube = symmetric_product(&square, symmetric);
+    let mut square = symmetric_product(symmetric, symmetric);
+    let mut cube = symmetric_product(&square, symmetric);
     let bound = scale.abs() * largest_norm(&cube).cbrt();
     let squarings = (bound / REACH).log2().ceil().clamp(0.0, MOST_SQUARINGS) as i32;
     // A is h·S, and its powers are scaled as they are used.
     let h = scale / 2f64.powi(squarings);
-    let a3 = |weight: f64| (weight * h * h * h, &cube);
-    let a2 = |weight: f64| (weight * h * h, &square);
-    let a1 = |weight: f64| (weight * h, symmetric);
-    let [c0, c1, c2] = [C[0], C[1], C[2]].map(|c| c * h * h * h);
-    let y = symmetric_product(&cube, &combination([a3(c0), a2(c1), a1(c2)]));
-    let high = symmetric_product(
-        &combination([(1.0, &y), a3(C[3]), a2(C[4]), a1(C[5])]),
-        &combination([(1.0, &y), a3(C[6]), a2(C[7])]),
-    );
-    let taylor = combination([(1.0, &high), (C[8], &y), a3(C[9]), a2(0.5), a1(1.0)]);
+    let mix = |[of_y, of_cube, of_square, of_first]: [f64; 4]| {
+        let weights = [of_cube * h * h * h, of_square * h * h, of_first * h];
+        #[inline(always)]
+        move |y: f64, [a3, a2, a1]: [f64; 3]| {
+            weights[0].mul_add(a3, weights[1].mul_add(a2, weights[2].mul_add(a1, of_y * y)))
+        }
+    };
+    let (inner, mut factor) =
+        (mix([0.0, C[0], C[1], C[2]].map(|c| c * h * h * h)), Blocks::scratch(square.shape()));
+    vectorized! {
+        for (((out, &a3), &a2), &a1) in factor.iter_mut().zip(&*cube).zip(&*square).zip(&**symmetric) {
+            *out = inner(0.0, [a3, a2, a1]);
+        }
+    }
+    let mut taylor = symmetric_product(&cube, &factor);
+    drop(factor);
+    // The two factors and the rest take the places of what they are made from, to stay in the cache.
+    let [left, right, rest] =
+        [[1.0, C[3], C[4], C[5]], [1.0, C[6], C[7], 0.0], [C[8], C[9], 0.5, 1.0]].map(mix);
+    vectorized! {
+        for (((y, a3), a2), &a1) in taylor.iter_mut().zip(&mut *cube).zip(&mut *square).zip(&**symmetric) {
+            let powers = [*a3, *a2, a1];
+            (*a3, *a2, *y) = (left(*y, powers), right(*y, powers), rest(*y, powers));
+        }
+    }
+    let taylor = plus_symmetric_product(Some(taylor), (&cube).into(), (&square).into());
+    drop((cube, square));
     (0..squarings).fold(taylor.plus_diagonal(1.0), |power, _| symmetric_product(&power, &power))
 }
 

@@ -22,6 +22,7 @@ mod blocks;
 mod decompose;
 mod functions;
 mod lanes;
+mod logarithm;
 mod pool;
 mod product;
 mod real;
@@ -33,10 +34,11 @@ pub use decompose::{Eigen, cholesky, inverse, solve};
 pub use functions::{exp, inverse_sqrt, polar};
 pub(crate) use functions::{exp_adjoint, inverse_sqrt_adjoint, polar_adjoint};
 pub(crate) use pool::release_buffers;
+pub(crate) use product::upper_product;
 pub use product::{Operand, add_product, product, symmetric_product};
 pub use real::Real;
-pub(crate) use real::{dot, ln, sum_by};
-pub use spectral::{Solver, Spectra};
+pub(crate) use real::{dot, sum, sum_by};
+pub use spectral::{Function, Solver, Spectra};
 
 /// The random number generator. Its stream is the same on every machine.
 pub type Rng = rand::rngs::Xoshiro256PlusPlus;

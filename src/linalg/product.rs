@@ -77,19 +77,42 @@ pub fn symmetric_product<'a, T: Real>(
     a: impl Into<Operand<'a, T>>,
     b: impl Into<Operand<'a, T>>,
 ) -> Blocks<T> {
-    let (a, b) = (a.into(), b.into());
-    let shape = product_shape(a, b);
-    if shape.area() * a.shape().cols < SMALLEST_TRIANGULAR {
-        return product(a, b);
+    plus_symmetric_product(None, a.into(), b.into())
+}
+
+/// The same, added to a symmetric `sum` if there is one.
+pub(super) fn plus_symmetric_product<T: Real>(
+    sum: Option<Blocks<T>>,
+    a: Operand<T>,
+    b: Operand<T>,
+) -> Blocks<T> {
+    let upper = upper_product(sum, a, b);
+    if is_worth_halving(a, b) { upper.mirrored() } else { upper }
+}
+
+fn is_worth_halving<T: Real>(a: Operand<T>, b: Operand<T>) -> bool {
+    product_shape(a, b).area() * a.shape().cols >= SMALLEST_TRIANGULAR
+}
+
+/// The upper triangle of `sum` + A·B. The entries below it may be anything.
+pub(crate) fn upper_product<T: Real>(
+    sum: Option<Blocks<T>>,
+    a: Operand<T>,
+    b: Operand<T>,
+) -> Blocks<T> {
+    let (shape, accum) = (product_shape(a, b), sum.as_ref().map_or(Accum::Replace, |_| Accum::Add));
+    let mut out = sum.unwrap_or_else(|| Blocks::scratch(shape));
+    if !is_worth_halving(a, b) {
+        multiply(&mut out, accum, T::ONE, a, b);
+        return out;
     }
-    let mut out = Blocks::scratch(shape);
     for index in 0..shape.count {
         let whole = BlockStructure::Rectangular;
         let (left, right) = (b.mat(index).transpose(), a.mat(index).transpose());
         let (out, half) = (out.mat_mut(index).transpose_mut(), BlockStructure::TriangularLower);
-        triangular::matmul(out, half, Accum::Replace, left, whole, right, whole, T::ONE, Par::Seq);
+        triangular::matmul(out, half, accum, left, whole, right, whole, T::ONE, Par::Seq);
     }
-    out.mirrored()
+    out
 }
 
 fn multiply<T: Real>(out: &mut Blocks<T>, accum: Accum, scale: T, a: Operand<T>, b: Operand<T>) {

@@ -111,7 +111,7 @@ pub fn ln(x: f64) -> f64 {
     for k in (0..10).rev() {
         series = series.mul_add(s * s, 2.0 / f64::from(2 * k + 1));
     }
-    let normal = (x >= f64::MIN_POSITIVE) & (x <= f64::MAX);
+    let normal = (f64::MIN_POSITIVE..=f64::MAX).contains(&x);
     if normal { e.mul_add(LN_2, s * series) } else { f64::NAN }
 }
 
@@ -154,6 +154,12 @@ pub fn sum_by<T: Real>(a: &[T], b: &[T], term: impl Fn(T, T, T) -> T) -> T {
 #[inline(always)]
 pub fn dot<T: Real>(a: &[T], b: &[T]) -> T {
     sum_by(a, b, |sum, a, b| a.fma(b, sum))
+}
+
+/// The sum of a slice. Call it inside `vectorized!`.
+#[inline(always)]
+pub fn sum<T: Real>(terms: &[T]) -> T {
+    sum_by(terms, terms, |sum, term, _| sum + term)
 }
 
 #[cfg(test)]

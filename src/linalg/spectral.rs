@@ -2,14 +2,52 @@
 
 use super::decompose::{Svd, eigenvalues};
 use super::lanes::{self, LANES};
-use super::{Blocks, Eigen, Shape, product, symmetric_product};
+use super::logarithm::logarithm;
+use super::real::ln;
+use super::{Blocks, Eigen, Shape, inverse_sqrt, product, symmetric_product};
+
+/// A function of a positive definite matrix S, and the number that it gives to a loss.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Function {
+    /// log S, and ‖log S‖².
+    Logarithm,
+    /// S^½, and its trace.
+    Root,
+}
+
+impl Function {
+    /// An eigenvalue's share of the number, and its image.
+    #[inline(always)]
+    fn of(self, value: f64) -> (f64, f64) {
+        match self {
+            Self::Logarithm => (ln(value).powi(2), ln(value)),
+            Self::Root => (value.sqrt(), value.sqrt()),
+        }
+    }
+
+    /// The number and the matrix without an eigendecomposition, if S is well conditioned.
+    fn by_products(self, matrix: &Blocks) -> Option<(f64, Blocks)> {
+        if self == Self::Logarithm {
+            return logarithm(matrix).map(|logarithm| (logarithm.dot(&logarithm), logarithm));
+        }
+        let (side, size) = (matrix.shape().rows as f64, matrix.norm());
+        let inverse_root = inverse_sqrt(matrix, 0.1 * matrix.trace() / side);
+        (size * inverse_root.dot(&inverse_root) < WORST_CONDITION).then(|| {
+            let root = symmetric_product(matrix, &inverse_root);
+            (root.trace(), root)
+        })
+    }
+}
+
+/// Forming S costs its small eigenvalues this factor in accuracy; past it, its factor is used.
+const WORST_CONDITION: f64 = 1e5;
 
 /// Who finds the eigenvalues.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Solver {
     /// Cyclic Jacobi, one matrix in each SIMD lane.
     Lanes,
-    /// faer, one matrix after another.
+    /// faer's products or its eigensolver, one matrix after another.
     Faer,
 }
 
@@ -31,8 +69,8 @@ pub struct Spectra<F> {
     solver: Solver,
 }
 
-/// Where f(Sₖ) is to be added: the sums, and the block of them for each k.
-type Sink<'a> = Option<(&'a mut Blocks, &'a dyn Fn(usize) -> usize)>;
+/// Where f(Sₖ) is to be added: the sums, its weight, and the block of them for each k.
+type Sink<'a> = Option<(&'a mut Blocks, f64, &'a dyn Fn(usize) -> usize)>;
 
 impl<'a, F: Fn(usize) -> (&'a [f64], &'a [f64])> Spectra<F> {
     /// `factors(k)` gives the entries of A and C.
@@ -45,27 +83,23 @@ impl<'a, F: Fn(usize) -> (&'a [f64], &'a [f64])> Spectra<F> {
         Self { solver, ..self }
     }
 
-    /// Σ `term(λ)` over the eigenvalues of each Sₖ.
-    pub fn traces(&self, term: impl Fn(f64) -> f64) -> Blocks {
-        self.solve(
-            #[inline(always)]
-            |value| (term(value), 0.0),
-            None,
-        )
+    /// The function's number for each Sₖ.
+    pub fn traces(&self, f: Function) -> Blocks {
+        self.solve(f, None)
     }
 
-    /// As [`Self::traces`], where `f(λ)` gives the term and a second value. The matrix function
-    /// with those second values as eigenvalues is added to block `target(k)` of the symmetric `sums`.
+    /// As [`Self::traces`], and `weight`·f(Sₖ) is added to block `target(k)` of `sums`.
     pub fn accumulate(
         &self,
-        f: impl Fn(f64) -> (f64, f64),
+        f: Function,
+        weight: f64,
         sums: &mut Blocks,
         target: impl Fn(usize) -> usize,
     ) -> Blocks {
-        self.solve(f, Some((sums, &target)))
+        self.solve(f, Some((sums, weight, &target)))
     }
 
-    fn solve(&self, f: impl Fn(f64) -> (f64, f64), sink: Sink) -> Blocks {
+    fn solve(&self, f: Function, sink: Sink) -> Blocks {
         let mut traces = Blocks::zeros(Shape::matrix(1, self.count));
         match self.solver {
             Solver::Lanes => self.in_lanes(f, &mut traces, sink),
@@ -74,7 +108,7 @@ impl<'a, F: Fn(usize) -> (&'a [f64], &'a [f64])> Spectra<F> {
         traces
     }
 
-    fn in_lanes(&self, f: impl Fn(f64) -> (f64, f64), traces: &mut [f64], mut sink: Sink) {
+    fn in_lanes(&self, f: Function, traces: &mut [f64], mut sink: Sink) {
         let (side, area) = (self.side, self.side * self.side);
         let mut scratch = Blocks::scratch(Shape::matrix(3 * area + side, LANES));
         let (left, rest) = scratch.as_chunks_mut::<LANES>().0.split_at_mut(area);
@@ -99,7 +133,7 @@ impl<'a, F: Fn(usize) -> (&'a [f64], &'a [f64])> Spectra<F> {
                     let (values, mut weights) = (*slot, [0.0; LANES]);
                     let mut terms = [0.0; LANES];
                     for ((term, weight), value) in terms.iter_mut().zip(&mut weights).zip(values) {
-                        (*term, *weight) = f(value);
+                        (*term, *weight) = f.of(value);
                     }
                     for lane in 0..LANES {
                         totals[lane] += terms[lane];
@@ -108,7 +142,8 @@ impl<'a, F: Fn(usize) -> (&'a [f64], &'a [f64])> Spectra<F> {
                     }
                 }
                 traces.copy_from_slice(&totals[..traces.len()]);
-                let Some((sums, target)) = &mut sink else { continue };
+                let Some((sums, weight, target)) = &mut sink else { continue };
+                let weight = *weight;
                 for i in 0..side {
                     for j in 0..=i {
                         let entry = lanes::weighted_outer(rows, values, i, j);
@@ -117,37 +152,40 @@ impl<'a, F: Fn(usize) -> (&'a [f64], &'a [f64])> Spectra<F> {
                 }
                 for lane in 0..traces.len() {
                     for (sum, entry) in sums.block_mut(target(group * LANES + lane)).iter_mut().zip(&*left) {
-                        *sum += entry[lane];
+                        *sum = weight.mul_add(entry[lane], *sum);
                     }
                 }
             }
         }
     }
 
-    fn one_by_one(&self, f: impl Fn(f64) -> (f64, f64), traces: &mut [f64], mut sink: Sink) {
-        /// Forming S costs its small eigenvalues this factor in accuracy; past it, use the factor.
-        const WORST_CONDITION: f64 = 1e5;
+    fn one_by_one(&self, f: Function, traces: &mut [f64], mut sink: Sink) {
         let shape = Shape::matrix(self.side, self.side);
         for (index, trace) in traces.iter_mut().enumerate() {
             let (a, c) = (self.factors)(index);
             let factor = product(Blocks::from_slice(shape, a).t(), &Blocks::from_slice(shape, c));
-            let mut vectors = Blocks::zeros(shape);
             let matrix = symmetric_product(&factor, factor.t());
-            let values = eigenvalues(&matrix, sink.is_some().then_some(&mut vectors));
-            let eigen = if values[0] * WORST_CONDITION > values[self.side - 1] {
-                Eigen { values, vectors }
-            } else {
+            let decompose = |with_vectors: bool| {
+                let mut vectors = Blocks::zeros(shape);
+                let values = eigenvalues(&matrix, with_vectors.then_some(&mut vectors));
+                if values[0] * WORST_CONDITION > values[self.side - 1] {
+                    return Eigen { values, vectors };
+                }
                 let svd = Svd::of(&factor);
                 Eigen { values: svd.values.map(|s| s * s), vectors: svd.left }
             };
-            *trace = vectorized!(eigen.values.iter().map(|&value| f(value).0).sum());
-            if let Some((sums, target)) = &mut sink {
-                let mapped = eigen.map(|value| f(value).1);
-                sums.block_mut(target(index))
-                    .iter_mut()
-                    .zip(mapped.iter())
-                    .for_each(|(s, m)| *s += m);
-            }
+            let total = |eigen: &Eigen| eigen.values.map(|value| f.of(value).0).iter().sum();
+            let Some((sums, weight, target)) = &mut sink else {
+                *trace = total(&decompose(false));
+                continue;
+            };
+            let mapped;
+            (*trace, mapped) = f.by_products(&matrix).unwrap_or_else(|| {
+                let eigen = decompose(true);
+                (total(&eigen), eigen.map(|value| f.of(value).1))
+            });
+            let sum = sums.block_mut(target(index));
+            sum.iter_mut().zip(mapped.iter()).for_each(|(sum, term)| *sum += *weight * term);
         }
     }
 }

@@ -57,7 +57,7 @@ impl<T: Real> Blocks<T> {
     }
 
     /// Copies each square block's upper triangle onto its lower one.
-    pub(super) fn mirrored(mut self) -> Self {
+    pub(crate) fn mirrored(mut self) -> Self {
         let side = self.shape().rows;
         let tiled = side - side % TILE;
         vectorized! {

@@ -2,7 +2,8 @@
 
 use super::{Differentiable, Geometry, Manifold, Point, Psi, Tangent};
 use crate::linalg::{
-    Blocks, Eigen, Rng, Shape, Spectra, exp, exp_adjoint, inverse, ln, product, symmetric_product,
+    Blocks, Eigen, Function, Rng, Shape, Spectra, exp, exp_adjoint, inverse, product,
+    symmetric_product,
 };
 
 /// A product of SPD manifolds with the affine-invariant metric and the exponential map.
@@ -91,7 +92,7 @@ impl Manifold for Spd {
         let whitener = inverse(a).transposed();
         let relative =
             Spectra::new(self.side, self.sides.len(), |k| (whitener.block(k), b.block(k)));
-        relative.traces(|value| ln(value).powi(2)).iter().sum::<f64>().sqrt()
+        relative.traces(Function::Logarithm).iter().sum::<f64>().sqrt()
     }
 
     fn export(&self, point: &Point) -> Blocks {

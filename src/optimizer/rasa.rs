@@ -1,7 +1,7 @@
 //! Riemannian adaptive stochastic gradient.
 
 use super::{Method, Optimizer, Oracle, Parameter, Settings, Stop};
-use crate::linalg::{Blocks, Shape, dot, vectorized};
+use crate::linalg::{Blocks, Shape, dot, sum, vectorized};
 use crate::manifold::{Point, Tangent};
 
 /// For g of n×p: l ← βl + (1 − β)·diag(ggᵀ)/p and r ← βr + (1 − β)·diag(gᵀg)/n, with running maxima
@@ -64,7 +64,7 @@ impl Weights {
         const EPSILON: f64 = 1e-12;
         self.average.update(mean_squares, |average, square| beta * average + (1.0 - beta) * square);
         self.maximum.update(&self.average, f64::max);
-        let mean = self.maximum.iter().sum::<f64>() / self.maximum.len() as f64;
+        let mean = vectorized!(sum(&self.maximum)) / self.maximum.len() as f64;
         let floor = EPSILON * mean + f64::MIN_POSITIVE;
         self.maximum.map(|maximum| (maximum + floor).sqrt().sqrt().recip())
     }
@@ -73,6 +73,11 @@ impl Weights {
 /// diag(ggᵀ)/p and diag(gᵀg)/n, a row for each block.
 fn mean_squares(gradient: &Tangent) -> (Blocks, Blocks) {
     let Shape { count, rows, cols } = gradient.shape();
+    if cols == 1 {
+        let of_rows = gradient.map(|entry| entry * entry).reshaped(Shape::matrix(count, rows));
+        let of_columns = gradient.block_dots(gradient).reshaped(Shape::matrix(count, 1));
+        return (of_rows, of_columns * (rows as f64).recip());
+    }
     let mut of_rows = Blocks::scratch(Shape::matrix(count, rows));
     let mut of_columns = Blocks::<f64>::zeros(Shape::matrix(count, cols));
     vectorized! {
@@ -98,6 +103,10 @@ impl Optimizer for Rasa {
             (weights(&mut self.rows, of_rows), weights(&mut self.columns, of_columns));
         vectorized! {
             for ((block, left), right) in gradient.blocks_mut().zip(left.rows()).zip(right.rows()) {
+                if let [right] = right {
+                    block.iter_mut().zip(left).for_each(|(entry, left)| *entry *= left * right);
+                    continue;
+                }
                 for (row, left) in block.chunks_exact_mut(right.len()).zip(left) {
                     row.iter_mut().zip(right).for_each(|(entry, right)| *entry *= left * right);
                 }

@@ -10,13 +10,15 @@ mod plot;
 mod regression;
 mod summary;
 mod table;
+#[cfg(test)]
+mod tests;
 mod training;
 mod verdict;
 
 use crate::bench::rows::Results;
 use comparison::Comparison;
 pub use page::{PAGE, html, write_page};
-pub use regression::{Changes, Tolerances, compare};
+pub use regression::{Tolerances, compare};
 pub use table::{Cell, Column, Table};
 pub use training::training;
 

@@ -4,7 +4,7 @@ use super::clustering::accurate_sum;
 use super::{Optimum, Options, Problem, Sampling, Scores, Task, TaskKind, covariances};
 use crate::Result;
 use crate::data::{Dataset, Wanted};
-use crate::linalg::{Blocks, Rng, Spectra, symmetric_product};
+use crate::linalg::{Blocks, Function, Rng, Spectra, symmetric_product};
 use crate::manifold::{Manifold, Point, Spd, Tangent};
 
 pub fn kind() -> TaskKind {
@@ -50,10 +50,8 @@ impl Factors {
         let factors = |k: usize| (&point[..], self.factors.block(batch[k]));
         let spectra = Spectra::new(point.shape().rows, batch.len(), factors);
         let mut terms = match gradient {
-            Some(sum) => {
-                spectra.accumulate(|value| (value.sqrt(), -share * value.sqrt()), sum, |_| 0)
-            }
-            None => spectra.traces(f64::sqrt),
+            Some(sum) => spectra.accumulate(Function::Root, -share, sum, |_| 0),
+            None => spectra.traces(Function::Root),
         };
         let own = point.dot(point);
         for (term, &sample) in terms.iter_mut().zip(batch) {

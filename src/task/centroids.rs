@@ -2,7 +2,7 @@
 
 use super::features::row_squares;
 use super::softmax::argmax;
-use crate::linalg::{Blocks, Shape, Spectra, inverse, ln, product};
+use crate::linalg::{Blocks, Function, Shape, Spectra, inverse, product};
 use crate::manifold::Point;
 
 /// SPD samples, prepared so that no step inverts a matrix.
@@ -18,12 +18,8 @@ pub struct Cloud {
 fn whitened_logarithms(centre: &Blocks, inverse_factors: &Blocks) -> Blocks {
     let Shape { count, rows: side, .. } = inverse_factors.shape();
     let mut logarithms = Blocks::zeros(inverse_factors.shape());
-    Spectra::new(side, count, |k| (&centre[..], inverse_factors.block(k))).accumulate(
-        #[inline(always)]
-        |value| (0.0, ln(value)),
-        &mut logarithms,
-        |k| k,
-    );
+    let spectra = Spectra::new(side, count, |k| (&centre[..], inverse_factors.block(k)));
+    spectra.accumulate(Function::Logarithm, 1.0, &mut logarithms, |k| k);
     logarithms.reshaped(Shape::matrix(count, side * side))
 }
 
@@ -56,18 +52,12 @@ impl Cloud {
                 (centroids.block(centroid), self.inverse_factors.block(sample))
             },
         );
-        let Some((sums, scale)) = gradient else {
-            return spectra.traces(
-                #[inline(always)]
-                |value| ln(value).powi(2),
-            );
-        };
-        spectra.accumulate(
-            #[inline(always)]
-            move |value| (ln(value).powi(2), 2.0 * scale * ln(value)),
-            sums,
-            |k| pair(k).1,
-        )
+        match gradient {
+            Some((sums, scale)) => {
+                spectra.accumulate(Function::Logarithm, 2.0 * scale, sums, |k| pair(k).1)
+            }
+            None => spectra.traces(Function::Logarithm),
+        }
     }
 
     /// The index of each sample's nearest centroid.

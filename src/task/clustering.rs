@@ -14,7 +14,7 @@ use crate::manifold::{Manifold, Point, Spd, Tangent};
 pub fn kind() -> TaskKind {
     let summary = "SPD: a centroid for each class of covariances, or K clusters";
     let mut kind = TaskKind::new("clustering", summary, &["texture-covariances"], build);
-    (kind.wants, kind.training_steps) = (Wanted::Spd, 160_000);
+    (kind.wants, kind.training_steps) = (Wanted::Spd, 130_000);
     kind.options = &["clusters", "init"];
     kind
 }

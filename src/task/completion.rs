@@ -35,54 +35,58 @@ struct Column {
 fn by_column(entries: &[Entry], count: usize) -> Vec<Column> {
     let mut columns = vec![Column::default(); count];
     for entry in entries {
-        columns[entry.column as usize].rows.push(entry.row);
-        columns[entry.column as usize].values.push(entry.value);
+        columns[entry.column as usize].push(entry.row, entry.value);
     }
     columns
 }
 
 /// The training samples as columns, a seeded share of their entries observed and the rest held out.
-fn mask(features: &Features, share: f64) -> Result<Entries> {
+fn mask(features: &Features, share: f64) -> Result<[Vec<Column>; 2]> {
     require!(share > 0.0 && share <= 1.0, "--observed must be above 0 and at most 1");
-    let names = |count: usize| (0..count).map(|index| index.to_string()).collect();
-    let (mut train, mut test, mut rng) = (Vec::new(), Vec::new(), rng(0, "observed entries"));
+    let mut parts = [(); 2].map(|()| vec![Column::default(); features.count()]);
+    let mut rng = rng(0, "observed entries");
     for sample in features.all() {
-        for (row, &value) in features.gather(&[sample]).iter().enumerate() {
-            let entry = Entry { row: row as u32, column: sample as u32, value };
-            if rng.random_bool(share) { &mut train } else { &mut test }.push(entry);
+        for (row, &value) in (0..).zip(features.gather(&[sample]).iter()) {
+            parts[usize::from(!rng.random_bool(share))][sample].push(row, value);
         }
     }
-    Ok(Entries { rows: names(features.dimension()), columns: names(features.count()), train, test })
+    Ok(parts)
 }
 
 fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
-    let entries = if let Content::Entries(entries) = &dataset.content {
-        require!(
-            options.observed.is_none(),
-            "--observed is for a dense matrix, and this one is sparse"
-        );
-        entries
-    } else {
-        &mask(&Features::of(dataset)?, options.observed.unwrap_or(0.3))?
+    let (dimension, [observed, held_out], names) = match &dataset.content {
+        Content::Entries(Entries { rows, columns, train, test }) => {
+            require!(
+                options.observed.is_none(),
+                "--observed is for a dense matrix, and this one is sparse"
+            );
+            (rows.len(), [train, test].map(|part| by_column(part, columns.len())), &columns[..])
+        }
+        _ => {
+            let features = Features::of(dataset)?;
+            (features.dimension(), mask(&features, options.observed.unwrap_or(0.3))?, &[][..])
+        }
     };
-    let (lambda, dimension) = (options.lambda.unwrap_or(1e-6), entries.rows.len());
+    let lambda = options.lambda.unwrap_or(1e-6);
     require!(lambda > 0.0, "--lambda must be positive");
-    let observed = by_column(&entries.train, entries.columns.len());
-    for (column, name) in observed.iter().zip(&entries.columns) {
-        require!(!column.rows.is_empty(), "column `{name}` has no observed entry");
+    for (index, column) in observed.iter().enumerate() {
+        require!(
+            !column.rows.is_empty(),
+            "column `{}` has no observed entry",
+            names.get(index).cloned().unwrap_or_else(|| index.to_string())
+        );
     }
-    Ok(Problem::new(Completion {
-        manifold: Grassmann(Shape::matrix(
-            dimension,
-            rank(options, (dimension / 2).min(10), dimension)?,
-        )),
-        lambda,
-        observed,
-        held_out: by_column(&entries.test, entries.columns.len()),
-    }))
+    let rank = rank(options, (dimension / 2).min(10), dimension)?;
+    let manifold = Grassmann(Shape::matrix(dimension, rank));
+    Ok(Problem::new(Completion { manifold, lambda, observed, held_out }))
 }
 
 impl Column {
+    fn push(&mut self, row: u32, value: f64) {
+        self.rows.push(row);
+        self.values.push(value);
+    }
+
     /// The rows of `point` at which this column has entries, and those entries.
     fn gather(&self, point: &Point) -> (Blocks, Blocks) {
         let mut basis = Blocks::scratch(Shape::matrix(self.rows.len(), point.shape().cols));

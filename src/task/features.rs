@@ -45,23 +45,25 @@ impl Features {
     }
 
     /// The test split, if it has labels.
-    pub fn labelled_test(&self) -> Option<Self> {
+    pub(super) fn labelled_test(&self) -> Option<Self> {
         self.test().filter(|test| test.split().labels.is_some())
     }
 
-    pub fn split(&self) -> &Split {
+    pub(super) fn split(&self) -> &Split {
         self.samples.test.as_ref().filter(|_| self.is_test).unwrap_or(&self.samples.train)
     }
 
+    /// The number of samples.
     pub fn count(&self) -> usize {
         self.split().count()
     }
 
+    /// The length of a sample.
     pub fn dimension(&self) -> usize {
         self.offset.len()
     }
 
-    pub fn all(&self) -> Vec<usize> {
+    pub(super) fn all(&self) -> Vec<usize> {
         (0..self.count()).collect()
     }
 
@@ -70,12 +72,12 @@ impl Features {
         self.split().labels.as_deref().unwrap_or_default()
     }
 
-    pub fn class_name(&self, label: usize) -> &str {
+    pub(super) fn class_name(&self, label: usize) -> &str {
         &self.samples.classes[label]
     }
 
     /// The samples of each class, up to the last class that has any.
-    pub fn members(&self) -> Vec<Vec<usize>> {
+    pub(super) fn members(&self) -> Vec<Vec<usize>> {
         let mut members = vec![Vec::new(); self.labels().iter().max().map_or(0, |last| last + 1)];
         for (sample, &label) in self.labels().iter().enumerate() {
             members[label].push(sample);
@@ -106,7 +108,7 @@ impl Features {
     }
 
     /// The squared length of each sample.
-    pub fn squared_norms(&self) -> Vec<f64> {
+    pub(super) fn squared_norms(&self) -> Vec<f64> {
         self.all()
             .chunks(CHUNK)
             .flat_map(|chunk| row_squares(&self.gather(chunk)).to_vec())
@@ -114,7 +116,7 @@ impl Features {
     }
 
     /// The mean of some samples.
-    pub fn mean(&self, batch: &[usize]) -> Vec<f64> {
+    pub(super) fn mean(&self, batch: &[usize]) -> Vec<f64> {
         // Summing differences from one sample makes the mean of a constant feature exact.
         let first = self.gather(&batch[..1]);
         let mut sum = vec![0.0; self.dimension()];
@@ -130,7 +132,7 @@ impl Features {
     }
 
     /// These features less the mean of some samples.
-    pub fn centred_on(mut self, batch: &[usize]) -> Self {
+    pub(super) fn centred_on(mut self, batch: &[usize]) -> Self {
         let mean = self.mean(batch);
         self.offset.iter_mut().zip(mean).for_each(|(offset, mean)| *offset += mean / self.factor);
         self
@@ -143,14 +145,14 @@ impl Features {
     }
 
     /// These features times `factor`, which comes from their spread.
-    pub fn scaled(self, factor: f64) -> Result<Self> {
+    pub(super) fn scaled(self, factor: f64) -> Result<Self> {
         require!(factor.is_finite(), "all training samples are the same");
         Ok(Self { factor: self.factor * factor, ..self })
     }
 
     /// The data as stored, with no class in both splits. If the file's splits share a class, the
     /// first half of all classes becomes the training split and the other half the test split.
-    pub fn with_disjoint_classes(self) -> Result<Self> {
+    pub(super) fn with_disjoint_classes(self) -> Result<Self> {
         let classes = self.classes()?;
         let test = self.labelled_test();
         let members = self.members();

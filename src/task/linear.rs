@@ -69,14 +69,11 @@ pub fn stiefel_unless(unconstrained: bool, shape: Shape) -> Box<dyn Manifold> {
     if unconstrained { Box::new(Euclidean::new(shape)) } else { Box::new(Stiefel(shape)) }
 }
 
+type PullBack<'a> = &'a mut dyn FnMut(&Projected, &Blocks);
+
 impl<H: Head> Linear<H> {
     /// The loss on a batch, passing each part and its D to `pull_back`.
-    fn through(
-        &self,
-        point: &Point,
-        batch: &[usize],
-        mut pull_back: Option<&mut dyn FnMut(&Projected, &Blocks)>,
-    ) -> f64 {
+    fn through(&self, point: &Point, batch: &[usize], mut pull_back: Option<PullBack>) -> f64 {
         let parts = batch.chunks(if H::PAIRS { batch.len() } else { CHUNK });
         parts.fold(0.0, |total, samples| {
             let part = Projected::new(&self.features, point, samples, batch.len());

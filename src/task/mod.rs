@@ -23,6 +23,7 @@ mod similarity;
 mod softmax;
 
 pub use check::check_gradient;
+pub use features::Features;
 pub use kind::{Problem, TaskKind};
 pub use options::{Init, Options};
 

@@ -3,7 +3,7 @@
 use super::features::{Features, row_dots};
 use super::kind::require;
 use crate::Result;
-use crate::linalg::{Blocks, Shape, add_product, product, sum_by, symmetric_product, vectorized};
+use crate::linalg::{Blocks, Shape, add_product, product, sum, upper_product, vectorized};
 
 /// Samples of one class should be closer than this.
 const NEAR: f64 = 0.5;
@@ -69,12 +69,17 @@ impl Contrastive {
 
         // Within a tile on the diagonal, D = Laplacian · rows takes a single product.
         let diagonal = |left: &Blocks, right: &Blocks, side: Side| {
-            let mut tile = symmetric_product(left, right.t());
-            let (loss, degrees) = weigh(&mut tile, side, side, weights);
+            let mut tile = upper_product(None, left.into(), right.t());
+            let loss = weigh(&mut tile, side, None, weights);
+            if !with_slope {
+                return (loss, None);
+            }
+            let mut tile = tile.mirrored();
+            let degrees = degrees(&tile);
             for (k, row) in tile.rows_mut().enumerate() {
                 row[k] += degrees[k];
             }
-            (loss, with_slope.then(|| product(&tile, right)))
+            (loss, Some(product(&tile, right)))
         };
         if count <= TILE {
             return diagonal(at.left, at.right, side(0..count));
@@ -89,12 +94,10 @@ impl Contrastive {
             for columns in (rows.end..count).step_by(TILE).map(tile_at) {
                 let others = at.right.row_range(columns.clone());
                 let mut tile = product(&left, others.t());
-                let (loss, degrees) =
-                    weigh(&mut tile, side(rows.clone()), side(columns.clone()), weights);
-                total += 2.0 * loss;
+                total += weigh(&mut tile, side(rows.clone()), Some(side(columns.clone())), weights);
                 let Some(own) = &mut own else { continue };
                 add_product(own, 1.0, &tile, &others);
-                add_scaled_rows(own, &degrees, &right);
+                add_scaled_rows(own, &degrees(&tile), &right);
                 let theirs = &mut slope[columns.start * cols..columns.end * cols];
                 let degrees = product(&Blocks::filled(Shape::matrix(1, rows.len()), -1.0), &tile);
                 add_scaled_rows(theirs, &degrees, &others);
@@ -115,16 +118,24 @@ struct Side<'a> {
     labels: &'a [f64],
 }
 
-/// Turns a tile of inner products into its entries of the Laplacian, off the diagonal. Gives the
-/// tile's loss and what each row adds to the diagonal.
-fn weigh(tile: &mut Blocks, rows: Side, columns: Side, [same, other]: [f64; 2]) -> (f64, Blocks) {
-    let mut degrees = Blocks::scratch(Shape::matrix(1, rows.labels.len()));
+/// Turns a tile of inner products into its entries of the Laplacian, off the diagonal, and gives the
+/// loss of its pairs in both orders. Without `columns` they are the rows, and only the upper
+/// triangle counts.
+fn weigh(tile: &mut Blocks, rows: Side, columns: Option<Side>, [same, other]: [f64; 2]) -> f64 {
+    /// Rows start at a multiple of this, so that they fill whole SIMD registers.
+    const STRIDE: usize = 8;
+    let (is_triangle, columns) = (columns.is_none(), columns.unwrap_or(rows));
     let mut losses = Blocks::zeros(Shape::matrix(1, columns.labels.len()));
     vectorized! {
         for (i, row) in tile.rows_mut().enumerate() {
             let (square, label) = (rows.squares[i], rows.labels[i]);
-            let partners = columns.squares.iter().zip(columns.labels);
-            for ((entry, loss), (&their_square, &their_label)) in row.iter_mut().zip(losses.iter_mut()).zip(partners) {
+            let first = if is_triangle { i - i % STRIDE } else { 0 };
+            if is_triangle {
+                // This marks the entries that are not above the diagonal.
+                row[first..=i].fill(f64::NEG_INFINITY);
+            }
+            let partners = columns.squares[first..].iter().zip(&columns.labels[first..]);
+            for ((entry, loss), (&their_square, &their_label)) in row[first..].iter_mut().zip(&mut losses[first..]).zip(partners) {
                 let squared = entry.mul_add(-2.0, square + their_square);
                 // Unlike `max`, these comparisons let NaN through.
                 let distance = if squared < 0.0 { 0.0 } else { squared }.sqrt();
@@ -133,14 +144,25 @@ fn weigh(tile: &mut Blocks, rows: Side, columns: Side, [same, other]: [f64; 2]) 
                 } else {
                     (other, if distance > FAR { 0.0 } else { distance - FAR })
                 };
-                *loss = (weight * excess).mul_add(excess, *loss);
+                let counts = *entry != f64::NEG_INFINITY;
+                *loss += if counts { weight * excess * excess } else { 0.0 };
                 // Samples that coincide have no direction to move apart in.
-                *entry = if distance > 0.0 { -4.0 * weight * excess / distance } else { 0.0 };
+                *entry = if counts && distance > 0.0 { -4.0 * weight * excess / distance } else { 0.0 };
             }
-            degrees[i] = -sum_by(row, row, |sum, entry, _| sum + entry);
         }
     }
-    (losses.iter().sum(), degrees)
+    2.0 * losses.iter().sum::<f64>()
+}
+
+/// What each row of a tile adds to the Laplacian's diagonal.
+fn degrees(tile: &Blocks) -> Blocks {
+    let mut degrees = Blocks::scratch(Shape::matrix(1, tile.shape().rows));
+    vectorized! {
+        for (degree, row) in degrees.iter_mut().zip(tile.rows()) {
+            *degree = -sum(row);
+        }
+    }
+    degrees
 }
 
 fn add_to(sum: &mut [f64], terms: &[f64]) {

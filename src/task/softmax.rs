@@ -6,7 +6,7 @@ use super::linear::{Head, Linear, Projected, stiefel_unless};
 use super::{Options, Problem, Scores, TaskKind};
 use crate::Result;
 use crate::data::Dataset;
-use crate::linalg::{Blocks, Real, Shape, vectorized};
+use crate::linalg::{Blocks, Real, Shape, sum, vectorized};
 use crate::manifold::Point;
 
 pub fn faces() -> TaskKind {
@@ -61,7 +61,7 @@ pub fn cross_entropy(logits: &Blocks, label: impl Fn(usize) -> usize, scale: f64
         for (k, row) in odds.rows_mut().enumerate() {
             // Summing the other classes alone keeps the digits of a loss near zero.
             let own = std::mem::take(&mut row[label(k)]);
-            let others = crate::linalg::sum_by(row, row, |sum, odds, _| sum + odds);
+            let others = sum(row);
             loss += (others + (own - 1.0)).ln_1p();
             row[label(k)] = -others;
             let factor = scale / (own + others);

@@ -61,17 +61,17 @@ pub struct LogEntry {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Checkpoint {
     /// How it was trained.
-    pub origin: Origin,
+    pub(crate) origin: Origin,
     /// Its objective on held-out seeds, which is about the logarithm of the final gap.
-    pub validation: f64,
+    pub(crate) validation: f64,
     /// Every meta-step.
-    pub log: Vec<LogEntry>,
+    pub(crate) log: Vec<LogEntry>,
     /// What training took on the clock.
-    pub seconds: f64,
+    pub(crate) seconds: f64,
     /// The gradient work of training, the tuning of its teacher included.
-    pub epochs: f64,
+    pub(crate) epochs: f64,
     /// What the tuning of its teacher took, if that was tuned.
-    pub tuning_seconds: Option<f64>,
+    pub(crate) tuning_seconds: Option<f64>,
     pub(super) model: Model,
     pub(super) unfinished: Option<Unfinished>,
 }
@@ -88,17 +88,17 @@ struct Record {
 
 impl Checkpoint {
     /// Whether training ran to its end.
-    pub fn is_finished(&self) -> bool {
+    pub(crate) fn is_finished(&self) -> bool {
         self.unfinished.is_none()
     }
 
     /// The meta-steps that were skipped because they were not finite.
-    pub fn skipped(&self) -> usize {
+    pub(crate) fn skipped(&self) -> usize {
         self.log.iter().filter(|entry| entry.stage != Stage::Start && entry.loss.is_none()).count()
     }
 
     /// The recipe as `name=value` words.
-    pub fn description(&self) -> String {
+    pub(crate) fn description(&self) -> String {
         fn word(value: &impl ValueEnum) -> String {
             value.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
         }
@@ -131,7 +131,7 @@ impl Checkpoint {
     }
 
     /// Writes the file, whole or not at all.
-    pub fn write(&self, path: &Path) -> Result<()> {
+    pub(crate) fn write(&self, path: &Path) -> Result<()> {
         let &Self { validation, seconds, epochs, tuning_seconds, .. } = self;
         let record =
             Record { origin: self.origin.clone(), validation, seconds, epochs, tuning_seconds };
@@ -157,7 +157,7 @@ impl Checkpoint {
         file.0.write(path)
     }
 
-    /// Reads a file that [`Self::write`] wrote.
+    /// Reads a file that `rmo train` wrote.
     pub fn read(path: &Path) -> Result<Self> {
         Self::from_store(&Store(Document::read(path)?)).map_err(|cause| Error::in_file(path, cause))
     }

@@ -5,9 +5,9 @@ use rayon::prelude::*;
 
 use super::context::{Context, held_apart};
 use super::episode::Episode;
-use super::{MetaStep, Round, Unfinished};
+use super::{MetaStep, Round, Stage, Unfinished};
 use crate::linalg::{Blocks, Real};
-use crate::optimizer::learned::{Cotangents, Model, Rule, Tape};
+use crate::optimizer::learned::{Cotangents, Model, Rule, Tape, Tensor};
 
 /// The states that one meta-step averages over.
 pub const SAMPLES: usize = 2;
@@ -89,8 +89,9 @@ pub fn update(
     estimates: Vec<Estimate>,
 ) -> MetaStep {
     const BETAS: [f64; 2] = [0.9, 0.99];
-    const RATE: f64 = 0.1;
-    let (count, share) = (current.tensors.len(), (estimates.len() as f64).recip());
+    /// For the controls, and for the network, whose many weights all move at once.
+    const RATES: [f64; 2] = [0.1, 0.015];
+    let share = (estimates.len() as f64).recip();
     let norm =
         |parts: &mut dyn Iterator<Item = f64>| parts.map(|norm| norm * norm).sum::<f64>().sqrt();
     let loss = share * estimates.iter().map(|estimate| estimate.loss).sum::<f64>();
@@ -105,8 +106,10 @@ pub fn update(
         *memory = shapes().map(Blocks::zeros).collect();
     }
     let [bias1, bias2] = BETAS.map(|beta| 1.0 - beta.powi(step as i32 + 1));
-    let rate = RATE * (1.0 - 0.9 * round.progress(step));
-    for (index, [first, second]) in memory.as_chunks_mut().0.iter_mut().enumerate().take(count) {
+    let decay = 1.0 - 0.9 * round.progress(step);
+    // Controls that a search has set by whole runs would only be made short-sighted here.
+    let searched = usize::from(round.stage == Stage::Implicit && round.first > 1);
+    for (index, [first, second]) in memory.as_chunks_mut().0.iter_mut().enumerate().skip(searched) {
         // Each estimate is clipped to length 1, so that one exploding sample cannot take over.
         let clipped = estimates
             .iter()
@@ -118,6 +121,7 @@ pub fn update(
         second.update(&gradient, |v, g| BETAS[1] * v + (1.0 - BETAS[1]) * g * g);
         let mut change = first.zip(second, |m, v| m / bias1 / ((v / bias2).sqrt() + 1e-12));
         change.update(&current.sensitivity(index), |change, sensitivity| change * sensitivity);
+        let rate = decay * if index == Tensor::Controls as usize { RATES[0] } else { RATES[1] };
         current.tensors[index].update(&change, |weight, change| weight - rate * change);
     }
     MetaStep { loss: Some(loss), gradient_norm: Some(gradient_norm) }

@@ -45,10 +45,13 @@ impl<'a, T: Real> Episode<'a, T> {
     where
         'a: 't,
     {
+        let sampling = self.task.sampling();
         for _ in 0..steps.min(self.horizon - self.step) {
             let clock = Clock {
                 progress: self.step as f64 / self.horizon as f64,
                 horizon: self.horizon as f64,
+                epochs: (self.step * sampling.work(self.workload.batch_size)) as f64
+                    / sampling.epoch() as f64,
             };
             let gradient =
                 tape.gradient(self.manifold, self.task, &self.state.point, self.batches.draw());

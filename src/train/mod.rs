@@ -19,7 +19,7 @@ mod tbptt;
 mod warm_up;
 
 pub use checkpoint::{Checkpoint, LogEntry, Origin};
-pub use recipe::{Recipe, Scheme, Stage};
+pub use recipe::{Recipe, Stage};
 
 pub use crate::optimizer::learned::{Addition, NetworkKind, WeightForm};
 

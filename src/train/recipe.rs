@@ -139,9 +139,9 @@ impl Recipe {
             (None, NetworkKind::None) => &[(Stage::Select, 0.0), (Stage::Search, 0.85)],
             (None, _) => &[
                 (Stage::Select, 0.0),
-                (Stage::Search, 0.55),
-                (Stage::Implicit, 0.12),
-                (Stage::Polish, 0.18),
+                (Stage::Search, 0.64),
+                (Stage::Implicit, 0.1),
+                (Stage::Polish, 0.11),
             ],
             (Some(Scheme::Implicit), _) => &[(Stage::Implicit, 0.5)],
             (Some(Scheme::ImplicitAsPrinted), _) => &[(Stage::ImplicitAsPrinted, 0.5)],

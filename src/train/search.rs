@@ -54,7 +54,7 @@ pub fn round(
         .filter(|kept| kept.shape() == square)
         .unwrap_or_else(|| Blocks::identity(square));
     let (widest, narrowest): (f64, f64) =
-        if round.stage == Stage::Search { (1.0, 0.45) } else { (0.45, 0.3) };
+        if round.stage == Stage::Search { (1.0, 0.35) } else { (0.18, 0.12) };
     let learning_rate = 1.5 * (3.0 + (count as f64).ln()) / (count as f64 + 3.0).powf(1.5);
     let rewards = (0..POPULATION)
         .map(|rank| ((POPULATION as f64 / 2.0 + 1.0) / (rank + 1) as f64).ln().max(0.0));

@@ -76,7 +76,7 @@ mod tests {
                 || model.architecture.additions.is_empty()
         );
         for index in
-            (0..model.tensors.len()).filter(|index| index % 3 == 0 || *index < 5 || *index > 18)
+            (0..model.tensors.len()).filter(|index| index % 3 == 0 || *index < 5 || *index > 10)
         {
             let along = direction(&model, index);
             let beside = |step: f64| {

@@ -34,7 +34,11 @@ pub fn first_model(context: &Context, with_network: bool) -> Model {
             Blocks::from_fn(Shape::matrix(1, rank), |_, _, k| (value(rank) / value(k)).ln());
     }
     if model.architecture.has(Addition::WarmStart) {
-        follow_schedule(&mut model, context.teacher);
+        model.base_rate = context.teacher.rate(context.horizon / 2, 0.5);
+        // A scheme on its own has to learn the schedule, which is what it is there to show.
+        if context.recipe.scheme.is_none() && model.architecture.has(Addition::Schedule) {
+            follow_schedule(&mut model, context.teacher);
+        }
     }
     model
 }
@@ -68,11 +72,11 @@ fn watch_teacher(context: &Context, with_spread: bool) -> (f64, Option<Blocks>) 
     )
 }
 
-/// Sets the step size to the teacher's at each knot, or to its mean if there is no schedule.
+/// Sets the step size to the teacher's at each knot.
 fn follow_schedule(model: &mut Model, teacher: &Settings) {
-    let (horizon, scheduled) = (model.horizon, model.architecture.has(Addition::Schedule));
+    let horizon = model.horizon;
     let rate = |progress: f64| teacher.rate((progress * horizon) as u64, progress);
-    model.base_rate = rate(if scheduled { 0.0 } else { 0.5 });
+    model.base_rate = rate(0.0);
     let values = &mut model[Tensor::Controls];
     if teacher.schedule == Some(Schedule::Linear) {
         values[controls::FADE] = 1.0;

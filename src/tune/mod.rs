@@ -2,6 +2,9 @@
 //!
 //! It brackets the step size, tries each schedule, and spends the remaining trials on a compass
 //! search around the best one. Trials come in fixed rounds, so threads do not change the result.
+//!
+//! On one seed the best step size is often one at which others blow up. So a trial's score is its
+//! worst over a few seeds, of which the later ones are run only while it could still be the best.
 
 mod space;
 
@@ -21,12 +24,15 @@ pub const DEFAULT_TRIALS: usize = 32;
 /// The ratio of neighbouring step sizes while the best one is being bracketed, as a logarithm.
 const GRID: f64 = 1.4;
 
-/// One run of the search.
+/// The seeds that a trial must do well on.
+const SEEDS: u64 = 3;
+
+/// One setting of the search.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Trial {
     /// What was tried.
     pub settings: Settings,
-    /// The final training gap; none if the run diverged.
+    /// The worst final training gap of the seeds that it ran on; none if one diverged.
     pub score: Option<f64>,
 }
 
@@ -58,15 +64,24 @@ pub fn tune(
     on_trial: &(dyn Fn() + Sync),
 ) -> Tuned {
     let space = Space::new(arena, method, fixed);
-    let mut search =
-        Search { arena, method, space: &space, seed, on_trial, limit: trials, tried: Vec::new() };
+    let mut search = Search {
+        arena,
+        method,
+        space: &space,
+        seeds: Vec::from_iter(seed..seed + SEEDS),
+        on_trial,
+        limit: trials,
+        tried: Vec::new(),
+    };
     if space.is_free(STEP) {
         search.bracket_step();
     } else {
         search.try_all([space.first()]);
     }
+    search.try_low_ends();
     search.try_schedules(&[0.0, -1.0]);
     search.compass();
+    search.confirm();
     let settings =
         search.best().map_or_else(|| space.settings(&space.first()), |best| best.settings.clone());
     let trial = |tried: Tried| Trial {
@@ -81,6 +96,8 @@ pub fn tune(
 struct Tried {
     candidate: Candidate,
     settings: Settings,
+    /// The seeds that it has run on.
+    seeds: Vec<u64>,
     score: f64,
     seconds: f64,
     epochs: f64,
@@ -90,7 +107,8 @@ struct Search<'a> {
     arena: &'a Arena,
     method: &'a Method,
     space: &'a Space<'a>,
-    seed: u64,
+    /// The hardest for the leader comes first, since that rules out the most.
+    seeds: Vec<u64>,
     on_trial: &'a (dyn Fn() + Sync),
     limit: usize,
     tried: Vec<Tried>,
@@ -98,11 +116,50 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// The earliest of the trials with the lowest score, where rounding error does not count.
+    fn best_index(&self) -> Option<usize> {
+        let (noise, score) = (0.5 * self.arena.reference.floor(), |k: usize| self.tried[k].score);
+        (0..self.tried.len())
+            .reduce(|best, k| if score(k) < score(best) - noise { k } else { best })
+    }
+
     fn best(&self) -> Option<&Tried> {
-        let noise = 0.5 * self.arena.reference.floor();
-        self.tried
-            .iter()
-            .reduce(|best, other| if other.score < best.score - noise { other } else { best })
+        self.best_index().map(|index| &self.tried[index])
+    }
+
+    /// A trial's run on one seed.
+    fn run(&self, candidate: Candidate, settings: Settings, seed: u64) -> Tried {
+        let clock = Instant::now();
+        let (score, epochs) = self.arena.score(self.method, &settings, seed);
+        let seconds = clock.elapsed().as_secs_f64();
+        Tried { candidate, settings, seeds: vec![seed], score, epochs, seconds }
+    }
+
+    /// Runs the best trial on its other seeds, until one has run on all and is still the best.
+    fn confirm(&mut self) {
+        while let Some(index) = self.best_index().filter(|&k| self.tried[k].score.is_finite()) {
+            let Tried { candidate, settings, seeds, .. } = &self.tried[index];
+            let run = |&seed| self.run(candidate.clone(), settings.clone(), seed);
+            let more: Vec<Tried> =
+                self.seeds.par_iter().filter(|seed| !seeds.contains(seed)).map(run).collect();
+            if more.is_empty() {
+                return;
+            }
+            let best = &mut self.tried[index];
+            // Where seeds change nothing, as with full gradients from a fixed start, one will do.
+            let floor = self.arena.reference.floor();
+            if best.score > floor && more.iter().all(|run| run.score == best.score) {
+                self.seeds.clone_from(&best.seeds);
+            }
+            for run in more {
+                if run.score > best.score {
+                    best.score = run.score;
+                    self.seeds.sort_by_key(|seed| *seed != run.seeds[0]);
+                }
+                best.seeds.extend(run.seeds);
+                (best.seconds, best.epochs) =
+                    (best.seconds + run.seconds, best.epochs + run.epochs);
+            }
+        }
     }
 
     fn leader(&self) -> Candidate {
@@ -126,11 +183,10 @@ impl Search<'_> {
             }
         }
         fresh.truncate(self.limit.saturating_sub(self.tried.len()));
-        let run = |(candidate, settings): (Candidate, Settings)| {
-            let clock = Instant::now();
-            let (score, epochs) = self.arena.score(self.method, &settings, self.seed);
+        let run = |(candidate, settings)| {
+            let tried = self.run(candidate, settings, self.seeds[0]);
             (self.on_trial)();
-            Tried { candidate, settings, score, epochs, seconds: clock.elapsed().as_secs_f64() }
+            tried
         };
         let tried: Vec<Tried> = fresh.into_par_iter().map(run).collect();
         self.tried.extend(tried);
@@ -141,7 +197,7 @@ impl Search<'_> {
         const LENGTH: f64 = 0.3;
         let settings = self.space.settings(&self.space.first()).with(Settings::LR, 1e-30);
         let workload = Workload { budget: Budget::Epochs(4.0), ..self.arena.workload };
-        let (task, method, seed) = (self.arena.task(), self.method, self.seed);
+        let (task, method, seed) = (self.arena.task(), self.method, self.seeds[0]);
         // A line search takes no such tiny step, and then the gradient stands in for the direction.
         let end = Run { task, method, settings: &settings, workload, seed }.watch(|run| {
             run.oracle.watching = true;
@@ -180,6 +236,22 @@ impl Search<'_> {
         self.limit = limit;
     }
 
+    /// The low end of a parameter is often a simpler method of its own, such as no momentum.
+    fn try_low_ends(&mut self) {
+        for axis in self.space.own_axes() {
+            let leader = self.leader();
+            let low = self.space.clamped(leader.moved(axis, f64::NEG_INFINITY));
+            // With less momentum the same mean step may not be stable. Others may allow a longer one.
+            let lost_gain = (self.space.gain(&leader) / self.space.gain(&low)).ln();
+            let shifts = if lost_gain > 0.0 {
+                [0.0, -0.35 * lost_gain, -0.7 * lost_gain]
+            } else {
+                [0.0, 0.8, 0.8]
+            };
+            self.try_all(shifts.map(|shift| low.moved(STEP, shift)));
+        }
+    }
+
     /// Tries the leader under each other schedule, with its mean step size shifted by each offset.
     fn try_schedules(&mut self, offsets: &[f64]) {
         let leader = self.leader();
@@ -199,6 +271,7 @@ impl Search<'_> {
         const MOST_SWEEPS: usize = 200;
         let mut strides = self.space.strides(GRID / 2.0);
         for sweep in 0..MOST_SWEEPS {
+            self.confirm();
             // The step size matters most, and suits each new value of the others differently.
             let others = (DECAY..strides.len()).rev().filter(|&axis| self.space.is_free(axis));
             for axis in others.chain([STEP].into_iter().filter(|&axis| self.space.is_free(axis))) {
@@ -208,9 +281,7 @@ impl Search<'_> {
                 } else if axis == DECAY && centre.schedule != Schedule::Inverse {
                     continue;
                 }
-                // The low end of a parameter is often a method of its own, such as no momentum.
-                let down = if sweep == 0 && axis > DECAY { f64::INFINITY } else { strides[axis] };
-                let ends = [-down, strides[axis]]
+                let ends = [-strides[axis], strides[axis]]
                     .map(|shift| self.space.clamped(centre.moved(axis, shift)));
                 self.try_all(ends.clone());
                 if self.leader() == centre {
@@ -219,7 +290,7 @@ impl Search<'_> {
                     strides[axis] *= if axis == STEP { 0.4 } else { 0.6 };
                 }
             }
-            if sweep == 1 {
+            if sweep == 0 {
                 self.try_schedules(&[0.0]);
             }
         }

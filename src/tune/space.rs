@@ -2,7 +2,7 @@
 
 use clap::ValueEnum;
 
-use crate::optimizer::{Method, Schedule, Settings, StepSize, rounded};
+use crate::optimizer::{Method, Parameter, Schedule, Settings, StepSize, rounded};
 use crate::run::Arena;
 
 /// The logarithm of the mean step size over the run, momentum included. Holding that fixed, and not
@@ -60,6 +60,11 @@ impl<'a> Space<'a> {
         self.method.setting_names().contains(&name) && self.fixed.get(name).is_none()
     }
 
+    /// The coordinates of the method's own parameters that are open.
+    pub fn own_axes(&self) -> Vec<usize> {
+        (DECAY + 1..self.landmarks.len()).filter(|&axis| self.is_free(axis)).collect()
+    }
+
     /// The schedules to try, the likeliest first.
     pub fn schedules(&self) -> Vec<Schedule> {
         match (self.method.step_size, self.fixed.schedule, self.fixed.get(Settings::DECAY)) {
@@ -96,14 +101,21 @@ impl<'a> Space<'a> {
         candidate
     }
 
-    pub fn settings(&self, Candidate { schedule, position }: &Candidate) -> Settings {
-        let mut settings = self.fixed.clone();
-        let mut gain = 1.0;
-        for (parameter, &position) in self.method.parameters.iter().zip(&position[DECAY + 1..]) {
-            gain *= parameter.gain(
-                *settings.values.entry(parameter.name.into()).or_insert(parameter.value(position)),
-            );
-        }
+    /// The method's own parameters with their values.
+    fn own(&self, candidate: &Candidate) -> impl Iterator<Item = (&Parameter, f64)> {
+        let placed = self.method.parameters.iter().zip(&candidate.position[DECAY + 1..]);
+        placed
+            .map(|(p, &position)| (p, self.fixed.get(p.name).unwrap_or_else(|| p.value(position))))
+    }
+
+    /// How many times longer momentum makes the steps.
+    pub fn gain(&self, candidate: &Candidate) -> f64 {
+        self.own(candidate).map(|(parameter, value)| parameter.gain(value)).product()
+    }
+
+    pub fn settings(&self, candidate @ Candidate { schedule, position }: &Candidate) -> Settings {
+        let (mut settings, gain) = (self.fixed.clone(), self.gain(candidate));
+        settings.values.extend(self.own(candidate).map(|(p, value)| (p.name.into(), value)));
         if self.method.step_size == StepSize::Scheduled {
             settings.schedule = Some(*schedule);
             if *schedule == Schedule::Inverse {

@@ -40,7 +40,7 @@ fn every_way_of_saving_gives_the_clean_data() {
 #[test]
 fn the_hash_is_fixed_and_tells_data_apart() {
     let hash = |name, flags| loaded(fixture(name), flags, Vectors).dataset.hash();
-    assert_eq!(hash("vectors/clean.h5", ""), "HASH_HERE");
+    assert_eq!(hash("vectors/clean.h5", ""), "a5467ba56e95c7968729df3c2e5fa377");
     assert_ne!(hash("vectors/clean.h5", ""), hash("pixels/clean.h5", ""));
     assert_ne!(hash("vectors/clean.h5", ""), hash("vectors/clean.h5", "--no-labels"));
 }

@@ -1,15 +1,18 @@
 //! The embedded sets, and the store behind checkpoints and solutions.
 
 use rmo::data::hdf5::{Array, Document};
-use rmo::data::{Content, NAMED, Source, Wanted, load};
+use rmo::data::{Content, Source, Wanted, load};
 
 #[test]
 fn every_embedded_set_loads_with_labels_and_a_test_split() {
-    for set in NAMED.iter().filter(|set| set.path().is_none()) {
-        let wanted = if set.name.ends_with("covariances") { Wanted::Spd } else { Wanted::Vectors };
-        let loaded = load(&Source::named(set.name), wanted).unwrap();
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("datasets");
+    let files =
+        folder.read_dir().unwrap().map(|file| file.unwrap().file_name().into_string().unwrap());
+    for name in files.filter_map(|file| file.strip_suffix(".h5").map(String::from)) {
+        let wanted = if name.ends_with("covariances") { Wanted::Spd } else { Wanted::Vectors };
+        let loaded = load(&Source::named(&name), wanted).unwrap();
         let Content::Samples(samples) = loaded.dataset.content else { panic!("not samples") };
-        assert!(samples.classes.len() >= 5 && samples.test.is_some(), "{}", set.name);
+        assert!(samples.classes.len() >= 5 && samples.test.is_some(), "{name}");
         assert_eq!(loaded.notices, [""; 0]);
     }
 }

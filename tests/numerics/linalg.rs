@@ -27,12 +27,12 @@ fn logarithms(factors: &Blocks, solver: Solver) -> (Blocks, Blocks) {
     let (identity, mut sums) =
         (Blocks::identity(Shape::matrix(side, side)), Blocks::zeros(factors.shape()));
     let spectra = Spectra::new(side, count, |k| (&identity[..], factors.block(k))).with(solver);
-    (spectra.accumulate(|value| (value.ln().powi(2), value.ln()), &mut sums, |k| k), sums)
+    (spectra.accumulate(Function::Logarithm, 1.0, &mut sums, |k| k), sums)
 }
 
 #[test]
 fn lanes_agree_with_faer_and_with_the_planted_spectrum() {
-    for side in [1, 2, 3, 5, 8, 13] {
+    for side in [1, 2, 3, 5, 8, 13, 26] {
         let spread = |condition: f64| {
             Vec::from_iter(
                 (0..side).map(|k| condition.powf(k as f64 / (side as f64 - 1.0).max(1.0))),
@@ -115,6 +115,20 @@ proptest! {
         let scale = 10f64.powf(size) / (side as f64).sqrt();
         let exact = Eigen::of(&symmetric).map(|value| (-scale * value).exp());
         assert_near(&exp(-scale, &symmetric), &exact, 1e-12 * exact.norm(), "exp");
+    }
+
+    #[test]
+    fn large_logarithms_and_roots_equal_the_planted_ones(side in 20..90usize, digits in 0.0..6.0f64, skew in -2.0..2.0f64) {
+        let roots = Vec::from_iter((0..side).map(|k| 3.0 * 10f64.powf(0.5 * digits * (k as f64 / side as f64).powf(skew.exp()))));
+        let (factors, u) = with_singular_values(1, &roots, 0);
+        let planted = |f: fn(f64) -> f64| product(&scaled_columns(&u, |j| f(roots[j])), u.t());
+        let tolerance = 1e-11 + 1e-14 * 10f64.powf(digits);
+        assert_near(&logarithms(&factors, Solver::Faer).1, &planted(|root| 2.0 * root.ln()), tolerance, "log");
+        let (identity, mut root) = (Blocks::identity(u.shape()), Blocks::zeros(u.shape()));
+        let spectra = Spectra::new(side, 1, |_| (&identity[..], &factors[..]));
+        let trace = spectra.accumulate(Function::Root, 1.0, &mut root, |_| 0)[0];
+        assert_near(&root, &planted(|root| root), tolerance * roots[side - 1], "root");
+        assert_close(trace, roots.iter().sum(), tolerance * roots[side - 1]);
     }
 
     #[test]

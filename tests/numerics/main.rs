@@ -1,5 +1,6 @@
 //! The mathematics against closed forms, finite differences, NumPy, scikit-learn and Geoopt.
 
+mod allocation;
 mod linalg;
 mod manifolds;
 mod optimizers;

@@ -2,10 +2,10 @@
 
 use std::sync::Mutex;
 
+use rmo::Checkpoint;
 use rmo::linalg::{Rng, inverse, product};
 use rmo::manifold::{Ball, Geometry, Grassmann, Manifold, Spd, Stiefel};
 use rmo::task::Sampling;
-use rmo::train::Checkpoint;
 
 use super::*;
 
@@ -66,6 +66,23 @@ impl Task for Scripted {
     }
 }
 
+/// The sum of the entries, which takes nothing from the heap.
+struct Flat(Box<dyn Manifold>);
+
+impl Task for Flat {
+    fn manifold(&self) -> &dyn Manifold {
+        &*self.0
+    }
+
+    fn sampling(&self) -> Sampling {
+        Sampling::Whole
+    }
+
+    fn euclidean_gradient(&self, point: &Point, _: &[usize]) -> (f64, Blocks) {
+        (point.iter().sum(), Blocks::filled(point.shape(), 1.0))
+    }
+}
+
 fn check(manifolds: &[&'static str], words: &str, tolerance: f64) {
     for &name in manifolds {
         let (task, optimizer) = (scripted(name), words.split(' ').next().unwrap());
@@ -94,7 +111,7 @@ fn the_papers_optimizers_equal_numpy() {
 fn the_newer_optimizers_equal_numpy() {
     check(&EVERY, "rdog epsilon=0.1", 1e-12);
     check(&EVERY[..2], "muon lr=0.1 momentum=0.8", 1e-9);
-    check(&EVERY[..1], "landing lr=0.4 lambda=1", 1e-12);
+    check(&EVERY[..1], "landing lr=0.48 lambda=1", 1e-12);
 }
 
 #[test]
@@ -118,9 +135,12 @@ fn the_learned_optimizer_equals_numpy() {
         let settings = &Checkpoint::read(&fixture(&format!("{name}.h5"))).unwrap().settings();
         let (task, registry) = (&scripted(name), Registry::default());
         let workload = Workload { budget: Budget::Steps(6), batch_size: 3 };
-        let end =
-            Run { task, method: registry.method("rmo").unwrap(), settings, workload, seed: 0 }
-                .finish();
+        let method = registry.method("rmo").unwrap();
+        let end = Run { task, method, settings, workload, seed: 0 }.finish();
+        assert_eq!(
+            super::allocation::when_warm(&Flat(scripted(name).manifold), method, settings),
+            0
+        );
         assert_close(task.manifold.infeasibility(&end.point), 0.0, 1e-13);
         assert_near(
             &task.manifold.export(&end.solution()),

@@ -186,8 +186,9 @@ fn sparse(part: Part, shape: Vec<usize>) -> Stored {
         }
         let mut full = vec![0.0; limits::admit(&shape, size_of::<f64>(), u64::MAX)?];
         for (column, full) in full.chunks_mut(height.max(1)).enumerate() {
-            for at in starts[column]..starts[column + 1] {
-                *full.get_mut(rows[at]).ok_or(CUT_SHORT)? = values.get(at);
+            for (at, &row) in rows.iter().enumerate().take(starts[column + 1]).skip(starts[column])
+            {
+                *full.get_mut(row).ok_or(CUT_SHORT)? = values.get(at);
             }
         }
         Ok(Cells::Numbers(Values::F64(full)))

@@ -47,7 +47,7 @@ pub fn open(path: &Path) -> Result<Contents, String> {
         let attribute = |name: String| {
             let value = file.attr(&name).ok()?;
             let number = || Some(value.read_numeric_as::<i64>().ok()?.first()?.to_string());
-            Some((name, value.read_string().ok().or_else(number)?))
+            Some((name, number().or_else(|| value.read_string().ok())?))
         };
         let attributes = file.attr_names()?.into_iter().filter_map(attribute).collect();
         let mut arrays = BTreeMap::new();

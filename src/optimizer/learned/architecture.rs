@@ -29,7 +29,7 @@ pub enum NetworkKind {
 pub enum WeightForm {
     /// Each is d×d, as in the paper.
     Dense,
-    /// Each is a product of two thin factors.
+    /// Each is a thin factor of its gate times a thin factor of its input.
     LowRank,
 }
 

@@ -1,6 +1,6 @@
 //! The trained scalars outside the network. Each is an index into one vector.
 
-use super::Addition;
+use super::{Addition, Clock};
 
 /// The logarithm of the step size, relative to the tuned RSGD's.
 pub const LEVEL: usize = 0;
@@ -28,8 +28,10 @@ pub const WINDOW: usize = 10;
 pub const WINDOW_SLOPE: usize = 11;
 /// The logarithm of the longest step.
 pub const CAP: usize = 12;
+/// How the logarithm of the step size changes from the start of an epoch to its end.
+pub const PHASE: usize = 13;
 /// The first of the step size's logarithms at the [`KNOTS`].
-pub const KNOT: usize = 13;
+pub const KNOT: usize = 14;
 
 /// The progress at which the schedule has a value of its own. It is linear between them.
 pub const KNOTS: [f64; 9] = [0.0, 0.03, 0.07, 0.13, 0.22, 0.35, 0.52, 0.75, 1.0];
@@ -52,6 +54,7 @@ pub fn role(control: usize) -> (Addition, f64) {
         MOMENT_RATE => (Addition::RightScaling, 0.7),
         WINDOW => (Addition::Averaging, 0.5),
         WINDOW_SLOPE => (Addition::Averaging, 0.5),
+        PHASE => (Addition::Schedule, 0.3),
         CAP => (Addition::StepCap, 0.3),
         _ => (Addition::Schedule, 0.22),
     }
@@ -63,13 +66,14 @@ pub fn log_progress(progress: f64) -> f64 {
 }
 
 /// The logarithm of the step size, as controls and their coefficients.
-pub fn schedule(progress: f64, horizon: f64) -> [(usize, f64); 5] {
+pub fn schedule(Clock { progress, horizon, epochs }: Clock) -> [(usize, f64); 6] {
     let after = KNOTS.partition_point(|&knot| knot <= progress).clamp(1, KNOTS.len() - 1);
     let share = (progress - KNOTS[after - 1]) / (KNOTS[after] - KNOTS[after - 1]);
     [
         (LEVEL, 1.0),
         (FADE, (1.0 - progress).max(0.5 / horizon).ln()),
         (SLOPE, log_progress(progress)),
+        (PHASE, epochs.fract() - 0.5),
         (KNOT + after - 1, 1.0 - share),
         (KNOT + after, share),
     ]

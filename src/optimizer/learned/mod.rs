@@ -43,7 +43,11 @@ pub fn method() -> Method {
 
 impl Optimizer for Rmo {
     fn step(&mut self, oracle: &mut Oracle, point: &mut Point, _rate: f64) -> Result<(), Stop> {
-        let clock = Clock { progress: oracle.progress(), horizon: oracle.horizon() };
+        let clock = Clock {
+            progress: oracle.progress(),
+            horizon: oracle.horizon(),
+            epochs: oracle.epochs(),
+        };
         let gradient = Var::constant(oracle.gradient(point)?);
         let (manifold, state) =
             oracle.manifold().differentiable().zip(self.state.take()).ok_or(Stop::Converged)?;

@@ -12,7 +12,8 @@ pub enum Tensor {
     Gates,
     /// The paper's Q, which turns the first gmLSTM's output into a step size.
     Readout,
-    /// The first of the sixteen W, or of their left factors. Two shared right factors follow those.
+    /// The first weight matrix. Dense weights are, for each gate, W for X and then W for H. A
+    /// low-rank W is UV: first come the U of each gate, then the V for X and the V for H.
     Matrices,
 }
 
@@ -47,7 +48,7 @@ impl Model {
         if architecture.weights == WeightForm::Dense {
             shapes.extend([Shape::matrix(rows, rows); 16]);
         } else {
-            shapes.extend([Shape::matrix(rows, Architecture::RANK); 16]);
+            shapes.extend([Shape::matrix(rows, Architecture::RANK); 8]);
             shapes.extend([Shape::matrix(Architecture::RANK, rows); 2]);
         }
         shapes
@@ -85,14 +86,15 @@ impl Model {
         let architecture = Architecture { network, ..self.architecture.clone() };
         let (warm, rows) =
             (architecture.has(Addition::WarmStart), architecture.state_shape().rows as f64);
+        let per_gate = if architecture.weights == WeightForm::Dense { 2 } else { 1 };
         let mut tensors = vec![self[Tensor::Controls].clone()];
         for (index, shape) in Self::shapes(&architecture).into_iter().enumerate().skip(1) {
-            let spread = match index.checked_sub(Tensor::Matrices as usize) {
+            let spread = match index.checked_sub(Tensor::Matrices as usize).map(|k| k / per_gate) {
                 None if warm || index == Tensor::Gates as usize => 0.0,
                 None => 1.0,
-                // The second gmLSTM's candidate is the last pair of matrices, and H₂ starts near 0.
-                Some(14 | 15) if warm => 0.01 / rows.sqrt(),
-                Some(..16) if warm => 0.1 / rows.sqrt(),
+                // The second gmLSTM's candidate is the last gate, and H₂ starts near 0.
+                Some(7) if warm => 0.01 / rows.sqrt(),
+                Some(..7) if warm => 0.1 / rows.sqrt(),
                 Some(_) => 1.0 / rows.sqrt(),
             };
             tensors.push(Blocks::gaussian(shape, rng) * spread);

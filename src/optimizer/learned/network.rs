@@ -11,10 +11,9 @@ pub struct Network<T: Real> {
     psi: Psi,
     scalars: Var,
     readout: Var<T>,
-    /// For each gate, W for X and then W for H; or their left factors.
+    form: WeightForm,
+    /// See [`Tensor::Matrices`].
     matrices: Vec<Var<T>>,
-    /// The right factors that those of X and those of H share.
-    shared: Option<[Var<T>; 2]>,
 }
 
 /// The shared state S = [C, H].
@@ -45,9 +44,8 @@ impl<T: Real> Network<T> {
             psi: architecture.psi(),
             scalars,
             readout: tensor(Tensor::Readout as usize),
-            matrices: (first..first + 16).map(tensor).collect(),
-            shared: (architecture.weights == WeightForm::LowRank)
-                .then(|| [first + 16, first + 17].map(tensor)),
+            form: architecture.weights,
+            matrices: (first..model.tensors.len()).map(tensor).collect(),
         }
     }
 
@@ -74,16 +72,16 @@ impl<T: Real> Network<T> {
         input: &Var<T>,
         Memory { cell, hidden }: &Memory<T>,
     ) -> Reading<T> {
+        let of_pair = |first: usize| {
+            let of_input = self.psi(tape, None, &self.matrices[first], input);
+            self.psi(tape, Some(of_input), &self.matrices[first + 1], hidden)
+        };
         // Ψ of a product of weights is one Ψ after the other.
-        let narrowed = self
-            .shared
-            .as_ref()
-            .map(|[x, h]| [self.psi(tape, None, x, input), self.psi(tape, None, h, hidden)]);
-        let [x, h] = narrowed.as_ref().map_or([input, hidden], |[x, h]| [x, h]);
+        let narrowed = (self.form == WeightForm::LowRank).then(|| of_pair(8));
         let [[first_hidden, first_cell], [second_hidden, second_cell]] = [0, 1].map(|unit| {
-            let mixed = std::array::from_fn(|gate| {
-                let pair = &self.matrices[2 * (4 * unit + gate)..];
-                self.psi(tape, Some(self.psi(tape, None, &pair[0], x)), &pair[1], h)
+            let mixed = std::array::from_fn(|gate| match &narrowed {
+                Some(narrowed) => self.psi(tape, None, &self.matrices[4 * unit + gate], narrowed),
+                None => of_pair(2 * (4 * unit + gate)),
             });
             tape.lstm(Inputs { mixed, state: [input, hidden, cell], scalars: &self.scalars, unit })
         });

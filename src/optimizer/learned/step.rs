@@ -14,6 +14,8 @@ pub struct Clock {
     pub progress: f64,
     /// The steps that the whole budget holds.
     pub horizon: f64,
+    /// The gradient work before this step.
+    pub epochs: f64,
 }
 
 /// Everything that one step hands to the next.
@@ -23,7 +25,8 @@ pub struct State<T: Real> {
     pub point: Var,
     /// The average of the iterates, not yet brought back to the manifold.
     average: Option<Var>,
-    velocity: Option<Var>,
+    /// The mean direction, in units of the typical gradient's RMS.
+    velocity: Option<Var<T>>,
     /// The running mean of xᵀx for the right scaling.
     moment: Option<Var>,
     memory: Option<Memory<T>>,
@@ -49,7 +52,8 @@ impl<T: Real> State<T> {
     pub fn ids(&self) -> [Id; 6] {
         let id = |part: &Option<Var>| part.as_ref().and_then(|part| part.id);
         let [cell, hidden] = self.memory.as_ref().map_or([None; 2], |m| [m.cell.id, m.hidden.id]);
-        [self.point.id, id(&self.average), id(&self.velocity), id(&self.moment), cell, hidden]
+        let velocity = self.velocity.as_ref().and_then(|velocity| velocity.id);
+        [self.point.id, id(&self.average), velocity, id(&self.moment), cell, hidden]
     }
 
     /// The same state as new variables of a tape.
@@ -58,7 +62,7 @@ impl<T: Real> State<T> {
         Self {
             point: renew(self.point),
             average: self.average.map(renew),
-            velocity: self.velocity.map(renew),
+            velocity: self.velocity.map(|velocity| tape.variable(velocity.value)),
             moment: self.moment.map(renew),
             memory: self.memory.map(|m| Memory {
                 cell: tape.variable(m.cell.value),
@@ -180,9 +184,10 @@ impl<T: Real> Rule<T> {
             let power = tape.map(&self.control(tape, controls::NORMALIZATION), |x| (1.0 - x, -1.0));
             length = tape.map(&tape.mul(tape.map(&length, ln), &power), exp);
         }
-        length = tape.map(&length, times(self.typical_rms));
+        let mut direction_unit = self.typical_rms;
         if !has(Addition::UnitInput) {
-            input = tape.scale(input, &length);
+            input = tape.scale(input, &tape.map(&length, times(self.typical_rms)));
+            direction_unit = 1.0;
         }
 
         // Eq. 11 to 14.
@@ -193,7 +198,7 @@ impl<T: Real> Rule<T> {
             input = tape.add(flat, &reading.direction).reshaped(point.shape());
             (boost, next_memory) = (Some(reading.step), Some(reading.memory));
         }
-        let mut direction = tape.cast(&input);
+        let mut direction = input;
         if has(Addition::UnitInput) {
             direction = tape.scale(direction, &length);
         }
@@ -208,7 +213,8 @@ impl<T: Real> Rule<T> {
             let share = tape.map(&self.control(tape, controls::BYPASS), |x| (1.0 - x, -1.0));
             direction = tape.blend(direction, velocity, &share);
         }
-        let direction = tape.project(manifold, &point, direction);
+        let direction =
+            tape.project(manifold, &point, tape.cast_scaled(&direction, direction_unit));
 
         let rates = self.rates(tape, boost, &direction, clock);
         observe(rates.iter().sum::<f64>() / rates.len() as f64, &direction);
@@ -271,7 +277,7 @@ impl<T: Real> Rule<T> {
             None => per_block(1.0),
         };
         let logarithm = match has(Addition::Schedule) {
-            true => tape.pick(&self.controls, controls::schedule(clock.progress, clock.horizon)),
+            true => tape.pick(&self.controls, controls::schedule(clock)),
             false => self.control(tape, controls::LEVEL),
         };
         rates = tape.scale(rates, &tape.map(&logarithm, |x| (base * x.exp(), base * x.exp())));
@@ -287,7 +293,7 @@ impl<T: Real> Rule<T> {
     }
 
     /// The newest iterate's share of the average: 1 − exp(−1/window), with the window in steps.
-    fn averaging_share(&self, tape: &Tape, Clock { progress, horizon }: Clock) -> Var {
+    fn averaging_share(&self, tape: &Tape, Clock { progress, horizon, .. }: Clock) -> Var {
         let done = (progress + horizon.recip()).min(1.0);
         let logarithm = tape
             .pick(&self.controls, [(controls::WINDOW, 1.0), (controls::WINDOW_SLOPE, done.ln())]);

@@ -161,8 +161,14 @@ impl<'a> Tape<'a> {
 
     /// The same values in another precision.
     pub fn cast<T: Real, U: Real>(&self, x: &Var<T>) -> Var<U> {
-        self.result(x.value.cast(), self.keep(|| x.id), |id, back, all| {
-            all.add(*id, || back.cast::<T>())
+        self.cast_scaled(x, 1.0)
+    }
+
+    /// The same, times a constant that need not fit the narrower of the two.
+    pub fn cast_scaled<T: Real, U: Real>(&self, x: &Var<T>, factor: f64) -> Var<U> {
+        let value = x.value.map(|x| U::of(x.into() * factor));
+        self.result(value, self.keep(|| x.id), move |id, back, all| {
+            all.add(*id, || back.map(|back| T::of(back.into() * factor)))
         })
     }
 

@@ -1,4 +1,4 @@
-//! The page in a real browser. Run with `cargo test --test report -- --ignored`.
+//! The page in a real browser. Run with `cargo test --lib -- --ignored`.
 #![cfg(unix)]
 
 use std::fs;
@@ -9,7 +9,7 @@ use assert_cmd::Command;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::fixture::{self, AWKWARD};
+use super::fixture::{self, AWKWARD};
 
 #[test]
 #[ignore = "needs chromium on PATH"]
@@ -17,7 +17,7 @@ fn the_page_and_its_plots_render_in_chromium() {
     let mut results = fixture::full(&["textures", AWKWARD]);
     fixture::add(&mut results, &fixture::case(AWKWARD), "<i>mine</i>&co", &[0.5; 5], 1e-3);
     let dir = TempDir::new().unwrap();
-    rmo::report::write_page(dir.path(), &results).unwrap();
+    crate::report::write_page(dir.path(), &results).unwrap();
 
     let page = dir.path().join("report.html");
     let plots = fs::read_dir(dir.path().join("plots")).unwrap();

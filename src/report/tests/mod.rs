@@ -1,7 +1,6 @@
-//! Tables, CSV files, plots and the `report` command, on made-up results.
+//! Tables, CSV files and plots, on made-up results.
 
 mod browser;
-mod command;
 mod csv_files;
 mod fixture;
 mod formats;

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
-use rmo::bench::rows::Results;
-use rmo::report;
+use crate::bench::rows::Results;
+use crate::report;
 use tempfile::TempDir;
 
-use crate::fixture::{self, AWKWARD, DIVERGED, OPTIMIZERS};
+use super::fixture::{self, AWKWARD, DIVERGED, OPTIMIZERS};
 
 const BY_EPOCHS: &str = "clustering_textures_gap-epochs.svg";
 

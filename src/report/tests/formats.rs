@@ -1,8 +1,8 @@
 //! Each format of a table keeps users' text as text.
 
-use rmo::report::{Cell, Column, Table};
+use crate::report::{Cell, Column, Table};
 
-use crate::fixture::AWKWARD;
+use super::fixture::AWKWARD;
 
 fn awkward() -> Table {
     let mut table = Table::new([Column::left(AWKWARD), Column::right("time").unit("µs")]);
@@ -44,7 +44,7 @@ fn html_escapes_every_part() {
 fn a_terminal_table_wraps_words_and_blanks_control_characters() {
     let mut table = Table::new([Column::left("about"), Column::right(&"size ".repeat(30))]);
     table.row(["word ".repeat(50).as_str(), "123 456"]).note("bell\x07 ".repeat(50));
-    let text = crate::plain(&table.to_terminal());
+    let text = super::plain(&table.to_terminal());
     assert!(text.lines().all(|line| line.chars().count() <= 100), "{text}");
     assert_eq!((text.matches("word").count(), text.matches("bell").count()), (50, 50));
     assert!(text.contains("123 456") && !text.contains('\x07'), "{text}");

@@ -2,14 +2,14 @@
 
 use std::fs;
 
+use crate::Error;
+use crate::bench::rows::Results;
+use crate::report::csv;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use rmo::Error;
-use rmo::bench::rows::Results;
-use rmo::report::csv;
 use tempfile::TempDir;
 
-use crate::fixture::{self, AWKWARD, written};
+use super::fixture::{self, AWKWARD, written};
 
 fn text(dir: &TempDir, file: &str) -> String {
     fs::read_to_string(dir.path().join(file)).unwrap()

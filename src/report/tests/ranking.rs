@@ -1,9 +1,9 @@
 //! The table ranks fairly, and the verdict claims no more than the seeds support.
 
-use rmo::bench::rows::{Results, Status, SummaryRow};
-use rmo::report;
+use crate::bench::rows::{Results, Status, SummaryRow};
+use crate::report;
 
-use crate::fixture::{self, DIVERGED, results};
+use super::fixture::{self, DIVERGED, results};
 
 /// The cells of the Markdown table under `heading`, from the top.
 fn column(results: &Results, heading: &str) -> Vec<String> {
@@ -29,7 +29,7 @@ fn the_widest_table_fits_100_columns_with_a_line_for_each_optimizer() {
         row.tuning_cached = true;
     }
     results.summary[1].gap = Some(-1.5e-10);
-    let text = crate::plain(&report::terminal(&results));
+    let text = super::plain(&report::terminal(&results));
     assert!(text.lines().all(|line| line.chars().count() <= 100), "{text}");
     let body = text.split("─\n").nth(2).unwrap();
     assert_eq!(body.lines().count(), fixture::OPTIMIZERS.len() + 1, "{text}");
@@ -136,7 +136,7 @@ fn a_task_without_accuracy_shows_its_own_metric() {
 
 #[test]
 fn each_case_has_its_own_table() {
-    let text = crate::plain(&report::terminal(&fixture::full(&["b", "a"])));
+    let text = super::plain(&report::terminal(&fixture::full(&["b", "a"])));
     let titles: Vec<_> = text.lines().filter(|line| line.starts_with("clustering")).collect();
     assert_eq!(
         titles,

@@ -1,6 +1,6 @@
 //! Made-up results with the shape of real ones.
 
-use rmo::bench::rows::{
+use crate::bench::rows::{
     Case, CurveRow, DiagnosticRow, Results, RunRow, Status, SummaryRow, TrainingRow, TrialRow,
 };
 use tempfile::TempDir;
@@ -71,7 +71,7 @@ pub fn full(datasets: &[&str]) -> Results {
 /// A new folder with the CSV files of `results`.
 pub fn written(results: &Results) -> TempDir {
     let dir = TempDir::new().unwrap();
-    rmo::report::csv::write(dir.path(), results).unwrap();
+    crate::report::csv::write(dir.path(), results).unwrap();
     dir
 }
 

@@ -1,0 +1,151 @@
+//! `rmo bench`.
+
+use super::*;
+
+#[test]
+fn the_main_job_ranks_every_optimizer_and_caches_its_preparation() {
+    let home = Home::new();
+    let job = "bench --task clustering --optimizers all --epochs 2 --seeds 2";
+    let Printed { stdout, stderr } = home.run(&format!("{job} --out first"));
+    assert_says(&stderr, &["Training rmo"]);
+    assert_says(&stdout, &["1.126632350 (exact)", "rlbfgs", "Training rmo took"]);
+    assert!(stdout.lines().all(|line| line.chars().count() <= 100) && !stdout.contains('\x1b'));
+    assert!(home.figure("first", "rmo", "gap") < home.figure("first", "rsgd", "gap"));
+    for row in home.rows("first/summary.csv") {
+        assert!(
+            row["epochs"].parse::<f64>().unwrap() <= 2.0 && row["peak_bytes"] != "0",
+            "{row:?}"
+        );
+    }
+
+    assert_says(&home.run(&format!("{job} --out second")).stderr, &["cached"]);
+    assert_eq!(home.losses("first"), home.losses("second"));
+    let [first, second] =
+        ["first", "second"].map(|dir| home.column(&format!("{dir}/runs.csv"), "wall_s"));
+    assert_ne!(first, second, "timed runs never come from the cache");
+}
+
+#[test]
+fn every_task_runs_with_every_optimizer_that_applies() {
+    let home = Home::new();
+    let flags = "--episodes 2 --steps 2 --lr 1e-6 --seeds 1 --out out";
+    let optimizers = "rsgd,rsgdm,rsvrg,rsrg+,rasa,ramsgrad,rdog,muon,landing,rgd,rcg,rlbfgs";
+    let tasks = "clustering,few-shot,texture,eigenvector,gmml,brascamp-lieb,barycenter,pca";
+    home.run(&format!("bench --task {tasks} --optimizers {optimizers} {flags}"));
+    let rows = home.rows("out/summary.csv");
+    let find = |task, name| {
+        rows.iter().find(|row| row["task"] == task && row["optimizer"] == name).unwrap()
+    };
+    assert!(rows.iter().all(|row| row["status"] == "ok" || !row["reason"].is_empty()));
+    assert_says(&find("gmml", "rsvrg")["reason"], &["only full gradients"]);
+    assert_says(&find("pca", "landing")["reason"], &["Stiefel"]);
+    assert_eq!(find("texture", "landing")["status"], "ok");
+    assert_eq!(find("gmml", "closed-form")["gap"].parse(), Ok(0.0));
+    assert_ne!(find("few-shot", "class-mean")["accuracy_ci95"], "");
+}
+
+#[test]
+fn threads_change_no_bit_of_a_loss() {
+    let losses = ["1", "3"].map(|threads| {
+        let home = Home::new();
+        let flags = "--optimizers rsgdm,rsvrg,rmo --epochs 1 --seeds 2 --rank 2 --out out";
+        home.run(&format!("bench --task pca,gmml --data segment {flags} --threads {threads}"));
+        home.losses("out")
+    });
+    assert_eq!(losses[0], losses[1]);
+}
+
+#[test]
+fn units_change_no_ranking() {
+    let home = Home::new();
+    let gaps = [1.0, 1e-12].map(|scale| {
+        home.altered("texture-covariances", "x.h5", |x| {
+            x.values.iter_mut().for_each(|v| *v *= scale)
+        });
+        let flags = "--optimizers rsgd,rasa,radam --epochs 1 --trials 8";
+        home.run(&format!("bench --task clustering --data x.h5 {flags} --out {scale}"));
+        ["rsgd", "rasa", "radam"].map(|name| home.figure(&scale.to_string(), name, "gap"))
+    });
+    assert!(gaps[0].iter().zip(gaps[1]).all(|(a, b)| (a / b - 1.0).abs() < 1e-6), "{gaps:?}");
+}
+
+#[test]
+fn divergence_and_a_tiny_budget_are_results() {
+    let home = Home::new();
+    home.run(&format!("{QUICK} --set rsgd.lr=1e6 --out wild"));
+    assert_eq!(home.column("wild/summary.csv", "status"), ["diverged", "ok"]);
+    let tiny =
+        home.run("bench --task clustering --optimizers rsgd,rgd --epochs 0.5 --lr 1 --out tiny");
+    assert_says(&tiny.stdout, &["too small for one step"]);
+    assert_eq!(home.column("tiny/summary.csv", "status"), ["ok", "skipped"]);
+}
+
+#[test]
+fn budgets_and_settings_are_kept() {
+    let home = Home::new();
+    let job = "bench --task clustering --optimizers rsgdm,rsvrg --seeds 1";
+    home.run(&format!("{job} --steps 7 --trials 6 --set rsgdm.momentum=0.25 --out steps"));
+    assert_eq!(home.column("steps/runs.csv", "steps"), ["7", "7"]);
+    let trials = home.column("steps/tuning.csv", "hyperparameters");
+    assert!(trials.iter().filter(|trial| trial.contains("momentum=0.25")).count() >= 6);
+    home.run(&format!("{job} --seconds 0.02 --lr 0.1 --out seconds"));
+    assert!(home.figure("seconds", "rsgdm", "wall_s") <= 0.02);
+}
+
+#[test]
+fn solutions_and_diagnostics_are_written_on_request() {
+    let home = Home::new();
+    let job = "bench --task pca --data letters --rank 3 --optimizers rsgd,rgd --lr 0.001 --steps 4";
+    home.run(&format!("{job} --save-solutions --diagnostics --out out"));
+    assert_eq!(
+        Document::read(&home.path("out/solutions.h5")).unwrap().arrays["pca/letters/rgd/4"].shape,
+        [16, 3]
+    );
+    for row in home.rows("out/diagnostics.csv") {
+        let is_aligned = (row["cosine"].parse::<f64>().unwrap() - 1.0).abs() < 1e-12;
+        assert_eq!(is_aligned, row["optimizer"] == "rgd");
+    }
+}
+
+#[test]
+fn on_the_test_split_both_losses_are_one() {
+    let home = Home::new();
+    home.run(&format!("{QUICK} --optimize-on-test --out out"));
+    assert_eq!(home.losses("out"), home.column("out/runs.csv", "test_loss"));
+}
+
+#[test]
+fn each_invocation_gets_a_new_folder() {
+    let home = Home::new();
+    for _ in 0..2 {
+        home.run(QUICK);
+    }
+    assert_eq!(home.path("results/runs").read_dir().unwrap().count(), 2);
+}
+
+#[test]
+fn bad_input_gets_one_message_and_leaves_nothing() {
+    let home = Home::new();
+    home.altered("emg-covariances", "nan.h5", |x| x.values[64 * 5 + 3] = f64::NAN);
+    home.altered("emg-covariances", "negative.h5", |x| x.values[64 * 9] *= -1.0);
+    fs::write(home.path("cut.h5"), &fs::read(home.path("nan.h5")).unwrap()[..5000]).unwrap();
+    let cases: [(&str, &[&str]); 13] = [
+        ("clustring", &["Did you mean `clustering`?"]),
+        ("clustering --optimizers rsgdn", &["Did you mean `rsgd"]),
+        ("clustering --data absent.h5", &["absent.h5"]),
+        ("clustering --data cut.h5", &["cut.h5"]),
+        ("clustering --data nan.h5", &["nan.h5", "sample 5"]),
+        ("clustering --data negative.h5", &["negative.h5", "sample 9"]),
+        ("clustering --data letters", &["letters"]),
+        ("clustering --rank 2", &["`rank` is not an option"]),
+        ("clustering --checkpoint nan.h5", &["nan.h5", "not a checkpoint"]),
+        ("clustering --set rsgdm.momentum=1", &["below 1"]),
+        ("clustering --set rsgd.rl=1", &["rl"]),
+        ("clustering --epochs 0", &["positive"]),
+        ("pca --data letters --rank 17", &["rank 17", "16"]),
+    ];
+    for (flags, phrases) in cases {
+        home.refuses(&format!("bench --task {flags}"), phrases);
+    }
+    assert!(!home.path("results").exists());
+}
