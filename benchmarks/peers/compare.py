@@ -1,6 +1,7 @@
 """Times one RSGD step of rmo, Pymanopt and Geoopt side by side: one thread, f64, the same data.
 
 A time is reported only after both peers agree with rmo on the loss and the Riemannian gradient.
+The three take turns, and each is given its fastest round.
 Run it with `just peers`, which pins the peers' versions and sets their threads to one.
 """
 
@@ -13,7 +14,6 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 import h5py
 import numpy as np
@@ -24,7 +24,7 @@ from scipy.optimize import linear_sum_assignment
 from with_geoopt import Geoopt
 from with_pymanopt import Pymanopt, transposed
 
-ROUNDS = 7
+ROUNDS = 9
 SECONDS_PER_ROUND = 0.05
 
 
@@ -128,7 +128,7 @@ def side_by_side(rmo: Rmo) -> str:
         ]
         for _ in range(ROUNDS)
     ]
-    ours, *theirs = (median(times) for times in zip(*rounds, strict=True))
+    ours, *theirs = (min(times) for times in zip(*rounds, strict=True))
     batch = "" if problem.task == "few-shot" else problem.batch
     times = " | ".join(f"{each:.{1 if each < 100 else 0}f}" for each in (ours, *theirs))
     return f"| `{problem.task}` | {problem.label} | {batch} | {times} | {min(theirs) / ours:.1f}× |"
@@ -148,7 +148,7 @@ def dense_step(rmo: Rmo) -> str:
         )
         for _ in range(3)
     ]
-    ours, theirs = (median(times) for times in zip(*rounds, strict=True))
+    ours, theirs = (min(times) for times in zip(*rounds, strict=True))
     return f"| `{rmo.problem.task}` | {rmo.problem.label} | {ours:.0f} | {theirs:.0f} |"
 
 

@@ -163,6 +163,8 @@ pub struct SummaryRow {
     pub training_s: Option<f64>,
     /// Gradient work of meta-training.
     pub training_epochs: Option<f64>,
+    /// The peak heap of meta-training.
+    pub training_peak_bytes: Option<u64>,
     /// Whether the trained optimizer came from the cache or a checkpoint.
     pub training_cached: bool,
     /// The task's other figures.

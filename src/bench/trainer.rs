@@ -63,7 +63,7 @@ impl Session<'_> {
             resumed,
             &mut |checkpoint, done| {
                 progress.set_position((done * TICKS) as u64);
-                progress.set_message(format!("best gap about {:.2e}", checkpoint.validation.exp()));
+                progress.set_message(format!("best validation {:.2}", checkpoint.validation));
                 let now = Instant::now();
                 if now >= due {
                     save(checkpoint)?;

@@ -7,7 +7,8 @@ use super::Verdict;
 use super::output::{print, publish};
 use crate::bench::progress::{bar, notice};
 use crate::bench::slurm::Resources;
-use crate::bench::{Entry, Plan, Registry, Session};
+use crate::bench::{Data, Entry, Plan, Registry, Session};
+use crate::data::Source;
 use crate::report::{Column, Table};
 use crate::{Error, Result};
 
@@ -27,6 +28,9 @@ pub struct Args {
     /// The output folder. Work that it already holds is not done again [default: a new one under results/runs]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Use this data set in place of the file's
+    #[arg(long, value_name = "NAME|FILE")]
+    data: Option<String>,
     /// List the work, and what of it the folder holds or SLURM has queued, without doing any
     #[arg(long, visible_alias = "status")]
     dry_run: bool,
@@ -41,11 +45,15 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, registry: &Registry) -> Result<Verdict> {
-    let plan = Plan::read(&args.file)?.absolute();
+    let mut plan = Plan::read(&args.file)?;
+    if let Some(data) = &args.data {
+        plan.data = vec![Data(Source::named(data))];
+    }
     let in_file = |error| {
         if let Error::Input(cause) = error { Error::in_file(&args.file, cause) } else { error }
     };
-    let mut session = Session::plan(registry, plan, args.out.as_deref()).map_err(in_file)?;
+    let mut session =
+        Session::plan(registry, plan.absolute(), args.out.as_deref()).map_err(in_file)?;
     if !args.dry_run && !args.slurm {
         let results = session.run()?;
         return publish(session.dir(), &results);

@@ -51,16 +51,17 @@ pub fn transposed_product(out: &mut [Lanes], a: &[Lanes], b: &[Lanes], side: usi
     }
 }
 
-/// Rotates the rows in pairs until they are orthogonal, and gives their squared lengths.
+/// Rotates the rows in pairs until no cosine between them is above `tolerance`, and gives their
+/// squared lengths.
 #[inline(always)]
-pub fn orthogonalize(rows: &mut [Lanes], squares: &mut [Lanes]) {
+pub fn orthogonalize(rows: &mut [Lanes], squares: &mut [Lanes], tolerance: f64) {
     let side = squares.len();
     for _ in 0..MOST_SWEEPS {
         for (i, square) in squares.iter_mut().enumerate() {
             let row = &rows[i * side..][..side];
             *square = dot(row, row);
         }
-        if are_orthogonal(rows, squares) {
+        if are_orthogonal(rows, squares, tolerance * tolerance) {
             return;
         }
         // Pairs with the same sum of indices share no row, so their rotations overlap in the CPU.
@@ -74,9 +75,8 @@ pub fn orthogonalize(rows: &mut [Lanes], squares: &mut [Lanes]) {
 }
 
 #[inline(always)]
-fn are_orthogonal(rows: &[Lanes], squares: &[Lanes]) -> bool {
+fn are_orthogonal(rows: &[Lanes], squares: &[Lanes], tolerance: f64) -> bool {
     let side = squares.len();
-    let tolerance = side as f64 * (4.0 * f64::EPSILON).powi(2);
     for p in 0..side {
         for q in p + 1..side {
             let inner = dot(&rows[p * side..][..side], &rows[q * side..][..side]);

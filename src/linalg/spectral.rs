@@ -54,9 +54,9 @@ pub enum Solver {
 impl Solver {
     /// The faster solver for `count` matrices of this side, by the `eigen` benchmark.
     pub fn fastest(side: usize, count: usize) -> Self {
-        const LARGEST_SIDE: usize = 24;
+        const LARGEST_SIDE: usize = 22;
         // The lanes cost the same however few are in use.
-        let enough = count * 32 >= side * side;
+        let enough = count * 20 >= side * side;
         if side <= LARGEST_SIDE && enough { Self::Lanes } else { Self::Faer }
     }
 }
@@ -110,6 +110,9 @@ impl<'a, F: Fn(usize) -> (&'a [f64], &'a [f64])> Spectra<F> {
 
     fn in_lanes(&self, f: Function, traces: &mut [f64], mut sink: Sink) {
         let (side, area) = (self.side, self.side * self.side);
+        // The error of a trace is of second order in the cosines, which saves it a sweep.
+        let tolerance =
+            if sink.is_some() { 4.0 * f64::EPSILON * (side as f64).sqrt() } else { 1e-8 };
         let mut scratch = Blocks::scratch(Shape::matrix(3 * area + side, LANES));
         let (left, rest) = scratch.as_chunks_mut::<LANES>().0.split_at_mut(area);
         let (right, rest) = rest.split_at_mut(area);
@@ -127,7 +130,7 @@ impl<'a, F: Fn(usize) -> (&'a [f64], &'a [f64])> Spectra<F> {
                     lanes::load(right, lane, c);
                 }
                 lanes::transposed_product(rows, right, left, side);
-                lanes::orthogonalize(rows, values);
+                lanes::orthogonalize(rows, values, tolerance);
                 let mut totals = [0.0; LANES];
                 for slot in values.iter_mut() {
                     let (values, mut weights) = (*slot, [0.0; LANES]);

@@ -259,6 +259,8 @@ fn remarks(comparison: &Comparison) -> Vec<String> {
 fn training(row: &SummaryRow) -> Option<String> {
     let time = number::duration(row.training_s?);
     let work = row.training_epochs.map(|epochs| format!(" and {epochs:.0} epochs of gradients"));
+    let memory = row.training_peak_bytes.map(|bytes| format!(", in {:.1} MB", bytes as f64 / 1e6));
     let cached = if row.training_cached { " (cached)" } else { "" };
-    Some(format!("Training {} took {time}{}{cached}.", row.optimizer, work.unwrap_or_default()))
+    let [work, memory] = [work, memory].map(Option::unwrap_or_default);
+    Some(format!("Training {} took {time}{work}{memory}{cached}.", row.optimizer))
 }

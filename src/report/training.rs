@@ -1,12 +1,12 @@
 //! What `rmo train` prints.
 
-use super::number::{duration, significant};
+use super::number::duration;
 use super::{Column, Table};
 use crate::train::Checkpoint;
 
 /// A row for each stage of a training, and what the whole cost.
 pub fn training(checkpoint: &Checkpoint) -> String {
-    let figures = ["meta-steps", "best validation gap", "time so far"].map(Column::right);
+    let figures = ["meta-steps", "best validation", "time so far"].map(Column::right);
     let mut table = Table::new([Column::left("stage")].into_iter().chain(figures));
     for stage in checkpoint.log.chunk_by(|a, b| a.stage == b.stage) {
         let best = stage.iter().filter_map(|entry| entry.validation).fold(f64::INFINITY, f64::min);
@@ -14,7 +14,7 @@ pub fn training(checkpoint: &Checkpoint) -> String {
         table.row([
             last.stage.to_string(),
             stage.len().to_string(),
-            significant(best.exp(), 3),
+            format!("{best:.2}"),
             duration(last.seconds),
         ]);
     }
@@ -27,8 +27,8 @@ pub fn training(checkpoint: &Checkpoint) -> String {
         checkpoint.description()
     ));
     table.note(format!(
-        "Kept the best, at {}. Training took {}, {:.0} epochs of gradients and {:.1} MB; {} meta-steps were skipped as not finite.",
-        significant(checkpoint.validation.exp(), 3),
+        "Validation is about the logarithm of the final gap, and the best was {:.2}. Training took {}, {:.0} epochs of gradients and {:.1} MB; {} meta-steps were skipped as not finite.",
+        checkpoint.validation,
         duration(checkpoint.seconds),
         checkpoint.epochs,
         peak as f64 / 1e6,

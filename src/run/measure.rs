@@ -15,8 +15,8 @@ use crate::task::{Scores, Task};
 
 /// The progress at which a run is evaluated before its end: closely at first, where most happens.
 const MARKS: [f64; 24] = [
-    0.0, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.125, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5,
-    0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.87, 0.94,
+    0.0, 0.01, 0.02, 0.03, 0.04, 0.05, 0.06, 0.075, 0.09, 0.11, 0.13, 0.16, 0.2, 0.25, 0.3, 0.35,
+    0.4, 0.46, 0.53, 0.6, 0.68, 0.76, 0.85, 0.93,
 ];
 
 /// How far a run had come at some point.

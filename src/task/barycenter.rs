@@ -30,16 +30,17 @@ struct Factors {
 
 fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
     let (samples, side) = covariances::samples(dataset)?;
-    let prepare = |split| {
-        covariances::factors(split, side)
-            .map(|factors| Factors { traces: factors.block_dots(&factors), factors })
+    let prepare = |factors: Blocks| Factors {
+        traces: factors.block_dots(&factors),
+        factors: covariances::aligned(factors.clone(), &factors, None),
     };
-    let train = prepare(&samples.train)?;
+    let train = covariances::factors(&samples.train, side)?;
+    let test = samples.test.as_ref().map(|test| covariances::factors(test, side)).transpose()?;
     Ok(Problem::new(Barycenter {
         manifold: Spd::new(1, side),
-        start: covariances::start(&train.factors, 1, options),
-        train,
-        test: samples.test.as_ref().map(prepare).transpose()?,
+        start: covariances::start(&train, 1, options),
+        train: prepare(train),
+        test: test.map(prepare),
     }))
 }
 

@@ -1,5 +1,6 @@
 //! Affine-invariant distances from SPD samples to centroids, and the search for the nearest.
 
+use super::covariances::aligned;
 use super::features::row_squares;
 use super::softmax::argmax;
 use crate::linalg::{Blocks, Function, Shape, Spectra, inverse, product};
@@ -24,8 +25,8 @@ fn whitened_logarithms(centre: &Blocks, inverse_factors: &Blocks) -> Blocks {
 }
 
 impl Cloud {
-    pub fn new(factors: &Blocks, centre: &Blocks) -> Self {
-        let inverse_factors = inverse(factors).transposed();
+    pub fn new(factors: &Blocks, labels: Option<&[usize]>, centre: &Blocks) -> Self {
+        let inverse_factors = aligned(inverse(factors).transposed(), factors, labels);
         let logarithms = whitened_logarithms(centre, &inverse_factors);
         Self { inverse_factors, centre: centre.clone(), logarithms }
     }

@@ -54,12 +54,14 @@ fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
     let mut sum = Blocks::zeros(Shape::matrix(side, side));
     add_product(&mut sum, (samples.train.count() as f64).recip(), &factors, factors.t());
     let centre = cholesky(&sum);
-    let test = samples.test.as_ref().map(|test| covariances::factors(test, side)).transpose()?;
+    let cloud =
+        |split: &Split, factors: Blocks| Cloud::new(&factors, split.labels.as_deref(), &centre);
+    let test = samples.test.as_ref().map(|test| Ok(cloud(test, covariances::factors(test, side)?)));
     Ok(Problem::new(Clustering {
         manifold: Spd::new(count, side),
         samples: samples.clone(),
-        train: Cloud::new(&factors, &centre),
-        test: test.map(|factors| Cloud::new(&factors, &centre)),
+        train: cloud(&samples.train, factors),
+        test: test.transpose()?,
         assignment,
     }))
 }

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::kind::require;
 use super::{Init, Options};
 use crate::data::{Content, Dataset, SampleShape, Samples, Split};
-use crate::linalg::{Blocks, Shape, cholesky};
+use crate::linalg::{Blocks, Eigen, Shape, Solver, add_product, cholesky, product};
 use crate::manifold::Point;
 use crate::{Error, Result};
 
@@ -32,6 +34,27 @@ pub fn factors(split: &Split, side: usize) -> Result<Blocks> {
     let singular = factors.blocks().position(|factor| factor[0].is_nan());
     require!(singular.is_none(), "sample {} is not positive definite", singular.unwrap_or(0));
     Ok(factors)
+}
+
+/// Other factors R of the same matrices, turned so that RᵀMR is diagonal for the mean M of each
+/// sample's class. Near such a mean the Jacobi sweeps then have less to do.
+pub fn aligned(mut turned: Blocks, factors: &Blocks, labels: Option<&[usize]>) -> Blocks {
+    let Shape { count, rows: side, .. } = factors.shape();
+    if Solver::fastest(side, count) != Solver::Lanes {
+        return turned;
+    }
+    let (class, one) = (|k: usize| labels.map_or(0, |labels| labels[k]), Shape::matrix(side, side));
+    let mut sums = vec![Blocks::zeros(one); (0..count).map(class).max().unwrap_or(0) + 1];
+    for (k, factor) in factors.blocks().enumerate() {
+        let factor = Blocks::from_slice(one, factor);
+        add_product(&mut sums[class(k)], 1.0, &factor, factor.t());
+    }
+    turned.par_chunks_mut(one.area()).enumerate().for_each(|(k, block)| {
+        let own = Blocks::from_slice(one, block);
+        let axes = Eigen::of(&product(own.t(), &product(&sums[class(k)], &own))).vectors;
+        block.copy_from_slice(&product(&own, axes.t()));
+    });
+    turned
 }
 
 /// `count` multiples of I to start from, as `options` ask.

@@ -74,7 +74,10 @@ type PullBack<'a> = &'a mut dyn FnMut(&Projected, &Blocks);
 impl<H: Head> Linear<H> {
     /// The loss on a batch, passing each part and its D to `pull_back`.
     fn through(&self, point: &Point, batch: &[usize], mut pull_back: Option<PullBack>) -> f64 {
-        let parts = batch.chunks(if H::PAIRS { batch.len() } else { CHUNK });
+        // With few columns the products are brief, and long samples then do better in smaller parts.
+        let is_thin = point.shape().cols <= 16 && point.shape().rows >= 256;
+        let parts =
+            batch.chunks(if H::PAIRS { batch.len() } else { CHUNK >> usize::from(is_thin) });
         parts.fold(0.0, |total, samples| {
             let part = Projected::new(&self.features, point, samples, batch.len());
             let (loss, slope) = self.head.loss(&self.features, &part, pull_back.is_some());

@@ -83,6 +83,7 @@ impl<'a> Context<'a> {
         match stage {
             Stage::Start | Stage::Select => 4,
             Stage::Search | Stage::Polish => 3,
+            Stage::Sprint => 8,
             Stage::Pes => self.horizon.div_ceil(self.inner_steps()) as usize,
             _ => self.recipe.refresh.unwrap_or(10),
         }
@@ -100,6 +101,7 @@ impl<'a> Context<'a> {
         let own = match stage {
             Stage::Start | Stage::Select => 4.0 * run,
             Stage::Search | Stage::Polish => search::POPULATION as f64 * run,
+            Stage::Sprint => search::POPULATION as f64 * self.early_step().unwrap_or(0) as f64,
             Stage::Implicit | Stage::ImplicitAsPrinted => {
                 from_pool(inner + BACKWARD * (self.neumann() + 1) as f64)
             }
@@ -130,22 +132,51 @@ impl<'a> Context<'a> {
         (Run { task, method, settings, workload: self.arena.workload, seed }, reference)
     }
 
-    /// The log gap at the end of a whole run. The log gap after its first quarter counts a little,
-    /// so that of two optimizers that both converge the quicker wins.
-    pub fn objective(&self, model: Model, seed: u64) -> f64 {
-        const EARLY_WEIGHT: f64 = 0.05;
+    /// The step by which a long run should be near the target: 2 epochs, or 60 steps if that is more.
+    pub fn early_step(&self) -> Option<u64> {
+        let step = (2.0 * self.arena.batches_per_epoch()).max(60.0) as u64;
+        (4 * step < self.horizon).then_some(step)
+    }
+
+    /// The log gap after each of these numbers of steps, and that of the default target.
+    fn log_gaps<const N: usize>(
+        &self,
+        model: Model,
+        seed: u64,
+        marks: [u64; N],
+    ) -> ([f64; N], f64) {
         let settings = Settings { model: Some(Arc::new(model)), ..Settings::default() };
         let (run, reference) = self.run(&self.method, &settings, seed);
-        let of = |point: Point| log_gap(&reference, run.task.train_loss(&point));
-        let mut early = f64::INFINITY;
-        let end = run.watch(|running| {
-            if running.steps() == self.horizon / 4 {
-                early = of(running.solution());
+        let mut gaps = [log_gap(&reference, f64::INFINITY); N];
+        run.watch(|running| {
+            if marks.contains(&running.steps()) {
+                let gap = log_gap(&reference, run.task.train_loss(&running.solution()));
+                let due = gaps.iter_mut().zip(marks).filter(|(_, mark)| *mark == running.steps());
+                due.for_each(|(slot, _)| *slot = gap);
             }
-            ControlFlow::Continue(())
+            let goes_on = marks.iter().any(|&mark| mark > running.steps());
+            if goes_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });
-        let worst = log_gap(&reference, f64::INFINITY);
-        (1.0 - EARLY_WEIGHT) * of(end.solution()) + EARLY_WEIGHT * early.min(worst)
+        (gaps, reference.target().ln())
+    }
+
+    /// How far the log gap is above the target's at the [early step](Self::early_step).
+    pub fn lag(&self, model: Model, seed: u64) -> f64 {
+        self.early_step().map_or(0.0, |step| {
+            let ([early], target) = self.log_gaps(model, seed, [step]);
+            (early - target).max(0.0)
+        })
+    }
+
+    /// The log gap at the end of a whole run, with a charge for its [lag](Self::lag). The log gap
+    /// after a quarter counts a little, so that of two optimizers that converge the quicker wins.
+    pub fn objective(&self, model: Model, seed: u64) -> f64 {
+        const QUARTER_WEIGHT: f64 = 0.05;
+        const LAG_WEIGHT: f64 = 3.0;
+        let marks = [self.early_step().unwrap_or(self.horizon), self.horizon / 4, self.horizon];
+        let ([early, quarter, last], target) = self.log_gaps(model, seed, marks);
+        let lag = self.early_step().map_or(0.0, |_| (early - target).max(0.0));
+        last + QUARTER_WEIGHT * (quarter - last) + LAG_WEIGHT * lag
     }
 
     /// The mean objective on seeds that no meta-step uses.

@@ -189,7 +189,9 @@ impl Round {
         match self.stage {
             Stage::Start => Vec::new(),
             Stage::Select => select::round(context, self, &mut unfinished.current),
-            Stage::Search | Stage::Polish => search::round(context, self, unfinished),
+            Stage::Sprint | Stage::Search | Stage::Polish => {
+                search::round(context, self, unfinished)
+            }
             Stage::Implicit => implicit::round(context, self, unfinished),
             Stage::ImplicitAsPrinted => implicit::round_as_printed(context, self, unfinished),
             Stage::Tbptt => tbptt::round(context, self, unfinished, context.inner_steps()),

@@ -33,7 +33,9 @@ pub enum Stage {
     Start,
     /// Each addition is switched on in turn, and kept if it helps.
     Select,
-    /// An evolution strategy on the scalars over whole runs, before there is a network.
+    /// An evolution strategy on the scalars over the first steps of a long run.
+    Sprint,
+    /// The same over whole runs, still without a network.
     Search,
     /// [`Scheme::Implicit`].
     Implicit,
@@ -53,7 +55,7 @@ pub enum Stage {
 
 impl Stage {
     pub(super) fn needs_network(self) -> bool {
-        !matches!(self, Self::Start | Self::Select | Self::Search)
+        !matches!(self, Self::Start | Self::Select | Self::Sprint | Self::Search)
     }
 }
 
@@ -136,9 +138,12 @@ impl Recipe {
     pub(super) fn stages(&self, context: &Context) -> Vec<(Stage, usize)> {
         // Each stage has a share of the allowance.
         let shares: &[(Stage, f64)] = match (self.scheme, self.network) {
-            (None, NetworkKind::None) => &[(Stage::Select, 0.0), (Stage::Search, 0.85)],
+            (None, NetworkKind::None) => {
+                &[(Stage::Select, 0.0), (Stage::Sprint, 0.35), (Stage::Search, 0.85)]
+            }
             (None, _) => &[
                 (Stage::Select, 0.0),
+                (Stage::Sprint, 0.35),
                 (Stage::Search, 0.64),
                 (Stage::Implicit, 0.1),
                 (Stage::Polish, 0.11),
@@ -151,6 +156,7 @@ impl Recipe {
         };
         let steps = |stage, share: f64| match (stage, self.outer_steps) {
             (Stage::Select, asked) => select::STEPS.min(asked.unwrap_or(usize::MAX)),
+            (Stage::Sprint, _) if context.early_step().is_none() => 0,
             (_, Some(asked)) => asked,
             _ => ((share * context.allowance / context.cost(stage)) as usize).max(2),
         };

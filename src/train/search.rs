@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::context::{Context, held_apart};
 use super::{MetaStep, Round, Stage, Unfinished};
 use crate::linalg::{Blocks, Shape, exp, product};
-use crate::optimizer::learned::{Model, Tensor};
+use crate::optimizer::learned::{Addition, Model, Tensor, controls};
 
 /// The runs of one generation.
 pub const POPULATION: usize = 12;
@@ -40,12 +40,10 @@ pub fn round(
 ) -> Vec<MetaStep> {
     let scalars = scalars(current);
     let count = scalars.len();
-    if count == 0 {
-        return round
-            .steps
-            .clone()
-            .map(|_| MetaStep { loss: Some(context.validate(current)), gradient_norm: None })
-            .collect();
+    let objective = if round.stage == Stage::Sprint { Context::lag } else { Context::objective };
+    let as_it_is = || objective(context, current.clone(), held_apart(&mut context.rng("idle", 0)));
+    if count == 0 || (round.stage == Stage::Sprint && as_it_is() == 0.0) {
+        return vec![MetaStep { loss: Some(as_it_is()), gradient_norm: None }; round.steps.len()];
     }
     let square = Shape::matrix(count, count);
     // Samples are standard normal rows times this matrix.
@@ -53,8 +51,11 @@ pub fn round(
         .pop()
         .filter(|kept| kept.shape() == square)
         .unwrap_or_else(|| Blocks::identity(square));
-    let (widest, narrowest): (f64, f64) =
-        if round.stage == Stage::Search { (1.0, 0.35) } else { (0.18, 0.12) };
+    let (widest, narrowest): (f64, f64) = match round.stage {
+        Stage::Polish => (0.18, 0.12),
+        Stage::Sprint => (1.0, 0.5),
+        _ => (1.0, 0.35),
+    };
     let learning_rate = 1.5 * (3.0 + (count as f64).ln()) / (count as f64 + 3.0).powf(1.5);
     let rewards = (0..POPULATION)
         .map(|rank| ((POPULATION as f64 / 2.0 + 1.0) / (rank + 1) as f64).ln().max(0.0));
@@ -71,7 +72,7 @@ pub fn round(
         });
         let shifts =
             product(&normal, &stretch) * (widest * (narrowest / widest).powf(round.progress(step)));
-        let score = |k| (context.objective(shifted(current, &scalars, shifts.row(k)), seed), k);
+        let score = |k| (objective(context, shifted(current, &scalars, shifts.row(k)), seed), k);
         let mut scored: Vec<(f64, usize)> = (0..POPULATION).into_par_iter().map(score).collect();
         scored.sort_by(|a, b| a.0.total_cmp(&b.0));
 
@@ -87,5 +88,23 @@ pub fn round(
     };
     let steps = round.steps.clone().map(generation).collect();
     *memory = vec![stretch];
+    if round.stage == Stage::Sprint {
+        *current = with_best_late_steps(context, current);
+    }
     steps
+}
+
+/// A sprint does not see the rest of the run, so the step sizes there are scaled to suit it.
+fn with_best_late_steps(context: &Context, model: &Model) -> Model {
+    let early = context.early_step().unwrap_or(0) as f64 / context.horizon as f64;
+    let late = controls::KNOT + controls::KNOTS.partition_point(|&knot| knot < early) + 1;
+    let seed = held_apart(&mut context.rng("late steps", 0));
+    let scored = [0.0, 1.0, 2.0, -1.0].into_par_iter().map(|shift| {
+        let mut model = model.clone();
+        if model.architecture.has(Addition::Schedule) {
+            model[Tensor::Controls][late..].iter_mut().for_each(|knot| *knot += shift);
+        }
+        (context.objective(model.clone(), seed), model)
+    });
+    scored.min_by(|a, b| a.0.total_cmp(&b.0)).map_or_else(|| model.clone(), |best| best.1)
 }

@@ -11,9 +11,10 @@ use crate::optimizer::learned::controls::{
 use crate::optimizer::learned::{Model, Tensor};
 
 /// New values for some controls.
-const MOVES: [&[(usize, f64)]; 12] = [
+const MOVES: [&[(usize, f64)]; 14] = [
     &[(FADE, 1.0), (NORMALIZATION, 1.0), (MOMENTUM, 1.5), (MAP_STRENGTH, 0.6)],
     &[(FADE, 1.0), (NORMALIZATION, 1.0), (RIDGE, -3.0)],
+    &FRONT_LOADED,
     &[(MOMENTUM, 1.0)],
     &[(MAP_STRENGTH, 0.3)],
     &[(MAP_STRENGTH, -0.3)],
@@ -24,7 +25,18 @@ const MOVES: [&[(usize, f64)]; 12] = [
     &[(MAP_STRENGTH, -0.8)],
     &[(RIDGE, -5.0)],
     &[(MOMENTUM, 2.3)],
+    &[(MOMENTUM, 0.0)],
 ];
+
+/// A whole descent in the first tenth of the run, and short steps from then on.
+const FRONT_LOADED: [(usize, f64); 10] = {
+    let (mut changes, mut knot) = ([(FADE, 1.0); 10], 0);
+    while knot < 9 {
+        changes[knot + 1] = (KNOT + knot, if knot < 3 { [0.8, 0.3, -1.5][knot] } else { -2.0 });
+        knot += 1;
+    }
+    changes
+};
 
 /// The meta-steps of this stage.
 pub const STEPS: usize = MOVES.len();

@@ -11,7 +11,7 @@ use crate::optimizer::{Schedule, Settings, rsgd};
 /// The steps over which gradients are collected.
 const STEPS: usize = 200;
 /// The directions that the fitted map rescales.
-const MAP_RANK: usize = 32;
+const MAP_RANK: usize = 64;
 /// The map comes from a d×d matrix, so beyond this many rows it is left out.
 const MOST_ROWS: usize = 4096;
 

@@ -30,6 +30,7 @@ pub fn of_case<'a>(comparison: &Comparison<'a>, palette: &Palette) -> Vec<Plot<'
         costs::plot,
         sensitivity::plot,
         training::plot,
+        training::costs,
         diagnostics::plot,
     ];
     let plots = kinds.into_iter().map(|plot| plot(comparison, palette));
