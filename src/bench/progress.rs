@@ -22,6 +22,16 @@ pub fn not_cached(cause: Error) {
     SAID.call_once(|| notice(format!("Going on without the cache: {cause}")));
 }
 
+/// A spinner with the time so far, for work of unknown length. It disappears when dropped.
+pub fn spinner() -> ProgressBar {
+    let style =
+        ProgressStyle::with_template("{spinner:>9} {elapsed}").expect("the template is valid");
+    let spinner = BARS
+        .add(ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear));
+    spinner.enable_steady_tick(std::time::Duration::from_millis(200));
+    spinner
+}
+
 /// A bar with an ETA, which disappears when dropped.
 pub fn bar(label: &str, length: usize) -> ProgressBar {
     let style =

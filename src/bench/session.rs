@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::progress::{bar, notice};
+use super::progress::{bar, notice, spinner};
 use super::rows::Results;
 use super::store::Store;
 use super::{Entry, Manifest, Plan, Registry, agenda, folder, machine, manifest};
@@ -148,6 +148,7 @@ impl<'a> Session<'a> {
         let Problem { instances, practice, .. } = self.problem(entry)?;
         let find = || {
             notice(format!("Finding the optimum of {} on {}", entry.case.task, entry.case.dataset));
+            let _spinner = spinner();
             let named = |cause| Error::input(format!("{}: {cause}", entry.source.data));
             let found = reference::find(&instances).map_err(named)?;
             let same = std::sync::Arc::ptr_eq(&instances[0], &practice[0]);

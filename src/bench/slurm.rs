@@ -182,6 +182,11 @@ impl Session<'_> {
             std::env::current_exe().map_err(failed)?,
             std::path::absolute(&self.dir).map_err(failed)?,
         );
+        // SLURM reads the path of a log as a pattern, in which a backslash cannot be written.
+        let logs =
+            dir.to_str().filter(|text| !text.contains('\\')).map(|text| text.replace('%', "%%"));
+        let logs =
+            logs.ok_or_else(|| Error::in_file(&dir, "SLURM cannot write logs to this path"))?;
         let Resources { partition, account, time, mem, cpus } = resources;
         let flags = [("partition", partition), ("account", account), ("time", time), ("mem", mem)];
         let (mut submitted, mut earlier, mut count) = (String::new(), Vec::<String>::new(), 0);
@@ -195,7 +200,7 @@ impl Session<'_> {
                     &format!("--job-name=rmo-{name}"),
                     &format!("--cpus-per-task={cpus}"),
                 ]);
-                sbatch.arg("--output=slurm/%x-%j.log");
+                sbatch.arg(format!("--output={logs}/slurm/%x-%j.log"));
                 sbatch.args(
                     flags
                         .iter()

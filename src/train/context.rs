@@ -32,6 +32,8 @@ pub struct Context<'a> {
     /// The optimizer steps that default training may spend.
     pub allowance: f64,
     pub seed: u64,
+    /// Whether even the tuned RSGD ends near the target.
+    is_ample: bool,
     method: Method,
     work: Arc<AtomicU64>,
 }
@@ -52,7 +54,9 @@ impl<'a> Context<'a> {
         for task in &mut arena.tasks {
             *task = Arc::new(Counted { task: task.clone(), work: work.clone() });
         }
+        let near = 10.0 * arena.reference.target();
         Ok(Self {
+            is_ample: teacher.trials.iter().any(|trial| trial.score.is_some_and(|gap| gap <= near)),
             recipe: &origin.recipe,
             architecture: origin.recipe.architecture(manifold)?,
             teacher: &teacher.settings,
@@ -132,10 +136,11 @@ impl<'a> Context<'a> {
         (Run { task, method, settings, workload: self.arena.workload, seed }, reference)
     }
 
-    /// The step by which a long run should be near the target: 2 epochs, or 60 steps if that is more.
+    /// The step by which a run with budget to spare should be near the target: 2 epochs, or 60 steps
+    /// if that is more.
     pub fn early_step(&self) -> Option<u64> {
         let step = (2.0 * self.arena.batches_per_epoch()).max(60.0) as u64;
-        (4 * step < self.horizon).then_some(step)
+        (self.is_ample && 4 * step < self.horizon).then_some(step)
     }
 
     /// The log gap after each of these numbers of steps, and that of the default target.

@@ -13,7 +13,7 @@ fn slurm(program: &str, arguments: &[&str]) -> String {
 #[ignore = "needs a SLURM cluster"]
 fn a_cluster_gives_the_losses_of_a_local_run_even_after_a_cancellation() {
     // Runs must be long enough to be cancelled, and more than the cluster's largest array.
-    let grid = GRID.replace("[2, 3]", "[150]").replace("trials = 6", "trials = 2");
+    let grid = GRID.replace("[2, 3]", "[1500]").replace("trials = 6", "trials = 2");
     let (home, local, out) = (Home::new(), Home::new(), "a b;$(touch x) 100%j");
     for each in [&home, &local] {
         each.write("grid.toml", &grid);
@@ -27,7 +27,7 @@ fn a_cluster_gives_the_losses_of_a_local_run_even_after_a_cancellation() {
         let running =
             slurm("squeue", &["--noheader", "--name=rmo-run", "--states=running", "--format=%i"]);
         if let Some(job) = running.lines().next() {
-            slurm("scancel", &["--signal=KILL", "--full", job]);
+            slurm("scancel", &[job]);
             break job.to_owned();
         }
         assert!(stored_runs(&home, out) < 12, "the runs ended before one could be cancelled");

@@ -36,6 +36,7 @@ fn ordinary_variants_give_the_same_data() {
         CLEAN.to_owned(),
         headless(CLEAN),
         headless(&european),
+        CLEAN.replace('-', "−"),
         format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")),
         format!("\u{feff}{}", headless(CLEAN)),
         CLEAN.replace('\n', "\r"),
@@ -154,4 +155,13 @@ fn ratings_become_entries() {
     let (_folder, path) = written("twice.csv", named.replace("9,42", "9,007"));
     assert_refused(path, "", Entries, &["`9`", "`007`", "more than one"]);
     assert_eq!(rows(&samples(&table(CLEAN, "", Entries)).train), ROWS);
+}
+
+#[test]
+fn labels_that_look_alike_are_one_class_or_a_question() {
+    let classes = |text: &str, flags| samples(&table(text, flags, Vectors)).classes.len();
+    assert_eq!(classes("a,b,label\n1,2,é\n3,5,e\u{301}\n7,1,E\n", ""), 2);
+    let slip = "a,b,label\n1,2,setosa\n3,5,other\n7,1,Setosa\n";
+    assert_table_refused(slip, "", &["`setosa` (line 2)", "`Setosa` (line 4)", "--exact-labels"]);
+    assert_eq!(classes(slip, "--exact-labels"), 3);
 }

@@ -86,6 +86,10 @@ pub fn delimiter(text: &str) -> u8 {
 
 /// The finite number that `cell` spells.
 pub fn number(cell: &str, mark: DecimalMark) -> Option<f64> {
+    if let Some(magnitude) = cell.strip_prefix('−').filter(|rest| !rest.starts_with(['−', '-']))
+    {
+        return number(magnitude, mark).map(|magnitude| -magnitude);
+    }
     let parsed = match mark {
         DecimalMark::Point => cell.parse(),
         DecimalMark::Comma if cell.contains('.') => return None,
@@ -110,7 +114,7 @@ pub fn decimal_mark(
         for cell in columns.iter().map(|&column| row.cell(column)) {
             let Some((whole, fraction)) = cell.split_once(['.', ',']) else { continue };
             let mark = if cell.contains(',') { DecimalMark::Comma } else { DecimalMark::Point };
-            let whole = whole.trim_start_matches(['-', '+']);
+            let whole = whole.trim_start_matches(['-', '−', '+']);
             let could_group =
                 matches!(whole.len(), 1..=3) && !whole.starts_with('0') && fraction.len() == 3;
             // A point groups thousands only where the comma is the decimal mark.

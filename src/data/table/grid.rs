@@ -1,5 +1,7 @@
 //! Finds a table's header and body, and reads its columns.
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::dialect::{self, Row, SAMPLE_ROWS, is_number, number};
 use crate::data::stored::Cells;
 use crate::data::texts::Texts;
@@ -172,7 +174,7 @@ impl Grid {
     pub fn names(&self, column: usize, mark: DecimalMark) -> Result<Cells, String> {
         let cell = |row: Row| match row.cell(column) {
             "" => Err(self.fault(&row, column, "")),
-            name => Ok(name.to_owned()),
+            name => Ok(name.nfc().collect::<String>()),
         };
         let texts: Texts = self.body().map(cell).collect::<Result<_, _>>()?;
         let float = |name: &str| number(name, mark).filter(|_| name.contains(['.', ',']));

@@ -3,11 +3,14 @@
 mod dialect;
 mod grid;
 
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
+
+use unicode_normalization::UnicodeNormalization;
 
 use super::format::Archive;
 use super::stored::{Kind, Stored};
-use super::wording::list;
+use super::wording::{list, quoted};
 use super::{DecimalMark, Source, Wanted};
 use grid::{Grid, is_numeric};
 
@@ -33,6 +36,31 @@ pub struct Request<'a> {
 fn is_one_of(names: &[&str], cell: &str) -> bool {
     let letters = cell.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase);
     names.contains(&letters.collect::<String>().as_str())
+}
+
+/// Refuses labels such as `Setosa` and `setosa.`, which are as likely a slip as two classes.
+fn refuse_lookalikes(grid: &Grid, column: usize) -> Result<(), String> {
+    let (mut seen, mut spellings) = (HashSet::new(), HashMap::new());
+    for row in grid.body() {
+        let label: String = row.cell(column).nfc().collect();
+        let plain =
+            label.trim_end_matches('.').nfkc().flat_map(char::to_lowercase).collect::<String>();
+        // In a set of letters, `a` and `A` are meant.
+        let is_word = plain.chars().count() > 1 && !dialect::is_number(&label);
+        if is_word
+            && seen.insert(label.clone())
+            && let Some((other, line)) = spellings.insert(plain, (label.clone(), row.line))
+        {
+            return Err(format!(
+                "the labels {} (line {line}) and {} (line {}) may be one class. Spell them alike, \
+                 or pass --exact-labels",
+                quoted(&other),
+                quoted(&label),
+                row.line
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// The arrays of a table: `x`, `y` and `camera`; `row`, `column` and `value`; or, if it has one
@@ -152,7 +180,12 @@ impl Table<'_> {
         }
         let mark = self.mark(&self.free)?;
         let mut arrays = vec![self.numbers("x", self.free.clone(), mark)];
-        arrays.extend(label.map(|column| self.names("y", column, mark)));
+        if let Some(column) = label {
+            if !source.exact_labels {
+                refuse_lookalikes(&self.grid, column)?;
+            }
+            arrays.push(self.names("y", column, mark));
+        }
         arrays.extend(camera.map(|column| self.names("camera", column, mark)));
         Ok(arrays)
     }
@@ -169,11 +202,10 @@ impl Table<'_> {
             };
             let name = grid.name(first);
             let is_named = grid.header.is_some() && is_one_of(&INDEX_NAMES, name);
+            let is_wordy = sample.iter().all(|row| !dialect::is_number(row.cell(first)));
             let is_evident = sample.len() > 3
                 && !is_one_of(&LABEL_NAMES, name)
-                && (counts_from(0)
-                    || counts_from(1)
-                    || (!is_numeric(sample, first) && grid.is_distinct(first)));
+                && (counts_from(0) || counts_from(1) || (is_wordy && grid.is_distinct(first)));
             if !is_named && !is_evident {
                 break;
             }

@@ -44,7 +44,10 @@ fn chart<'a>(
     log_x: bool,
     x: impl Fn(&CurveRow) -> Option<f64>,
 ) -> Chart<'a> {
-    let samples = comparison.curves.iter().filter_map(|&point| {
+    // A start is at next to no time, and would stretch a logarithmic axis by decades.
+    let takes_steps = |name: &str| comparison.runs_of(name).any(|run| run.steps > Some(0));
+    let shown = |point: &&&CurveRow| !(log_x && point.step == 0 && takes_steps(&point.optimizer));
+    let samples = comparison.curves.iter().filter(shown).filter_map(|&point| {
         Some((point.optimizer.as_str(), point.seed, (x(point)?, comparison.floored(point.gap))))
     });
     let series = seeds::series(comparison, palette, Scales { log_x, log_y: true }, samples);

@@ -24,10 +24,10 @@ pub fn plot<'a>(comparison: &Comparison<'a>, palette: &Palette) -> Plot<'a> {
             let x = Axis::linear("meta-step", xs(&series));
             Some(Panel::new(&format!("{name}: {about}"), x, y(&series), series))
         };
-        for stage in steps.chunk_by(|a, b| a.stage == b.stage) {
+        for stage in steps.chunk_by(|a, b| a.stage == b.stage).filter(|stage| stage.len() > 1) {
             panels.extend(panel(
                 &format!("{} stage", stage[0].stage),
-                |series| Axis::linear("logarithm of the gap", ys(series)),
+                |series| Axis::linear("meta-loss", ys(series)),
                 points(stage, |step| step.validation),
                 points(stage, |step| step.meta_loss),
             ));
