@@ -13,7 +13,7 @@ use crate::manifold::{Euclidean, Geometry, Manifold, Point, Spd};
 pub fn kind() -> TaskKind {
     let summary = "SPD: a Mahalanobis metric by the contrastive loss";
     let mut kind = TaskKind::new("similarity", summary, &["fashion-features"], build);
-    (kind.default_epochs, kind.training_steps) = (4.0, 30_000);
+    (kind.default_epochs, kind.training_steps) = (4.0, 15_000);
     kind.options = &["unconstrained"];
     kind
 }

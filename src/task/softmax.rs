@@ -12,7 +12,7 @@ use crate::manifold::Point;
 pub fn faces() -> TaskKind {
     let summary = "Stiefel: a softmax classifier of faces, with orthonormal weights";
     let mut kind = TaskKind::new("faces", summary, &["orl-faces"], build);
-    (kind.default_epochs, kind.training_steps) = (30.0, 110_000);
+    (kind.default_epochs, kind.training_steps) = (30.0, 102_000);
     kind.options = &["unconstrained"];
     kind
 }

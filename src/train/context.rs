@@ -19,7 +19,7 @@ use crate::{Error, Result};
 /// The runs of a validation.
 const VALIDATION_RUNS: usize = 4;
 /// The allowance holds at least this many runs. Longer budgets are trained for in a shorter form.
-const FEWEST_RUNS: u64 = 120;
+const FEWEST_RUNS: u64 = 100;
 
 pub struct Context<'a> {
     pub recipe: &'a Recipe,

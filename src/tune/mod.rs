@@ -134,31 +134,22 @@ impl Search<'_> {
         Tried { candidate, settings, seeds: vec![seed], score, epochs, seconds }
     }
 
-    /// Runs the best trial on its other seeds, until one has run on all and is still the best.
+    /// Runs the best trial on a further seed, until one has run on all and is still the best.
     fn confirm(&mut self) {
         while let Some(index) = self.best_index().filter(|&k| self.tried[k].score.is_finite()) {
             let Tried { candidate, settings, seeds, .. } = &self.tried[index];
-            let run = |&seed| self.run(candidate.clone(), settings.clone(), seed);
-            let more: Vec<Tried> =
-                self.seeds.par_iter().filter(|seed| !seeds.contains(seed)).map(run).collect();
-            if more.is_empty() {
-                return;
-            }
+            let Some(&seed) = self.seeds.iter().find(|seed| !seeds.contains(seed)) else { return };
+            let run = self.run(candidate.clone(), settings.clone(), seed);
             let best = &mut self.tried[index];
-            // Where seeds change nothing, as with full gradients from a fixed start, one will do.
-            let floor = self.arena.reference.floor();
-            if best.score > floor && more.iter().all(|run| run.score == best.score) {
+            if run.score > best.score {
+                self.seeds.sort_by_key(|other| *other != seed);
+            } else if run.score == best.score && best.score > self.arena.reference.floor() {
+                // Seeds change nothing, as with full gradients from a fixed start.
                 self.seeds.clone_from(&best.seeds);
             }
-            for run in more {
-                if run.score > best.score {
-                    best.score = run.score;
-                    self.seeds.sort_by_key(|seed| *seed != run.seeds[0]);
-                }
-                best.seeds.extend(run.seeds);
-                (best.seconds, best.epochs) =
-                    (best.seconds + run.seconds, best.epochs + run.epochs);
-            }
+            best.seeds.push(seed);
+            best.score = best.score.max(run.score);
+            (best.seconds, best.epochs) = (best.seconds + run.seconds, best.epochs + run.epochs);
         }
     }
 

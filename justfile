@@ -1,0 +1,64 @@
+# Shortcuts. Nothing needs them: each is a few plain commands.
+
+# Show the recipes
+default:
+    @just --list
+
+# Build the release binary
+build:
+    cargo build --release
+
+# The main job
+bench: build
+    target/release/rmo bench --task clustering --optimizers all
+
+# Run the tests
+test:
+    cargo test
+
+# Everything that CI checks
+ci:
+    .ci/run
+
+# The criterion benchmarks
+micro filter="":
+    cargo bench --bench kernels --bench steps -- {{ filter }}
+
+# Time rmo beside Geoopt and Pymanopt: `headline`, `wide` or `dense`
+peers set="headline": build python
+    env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 \
+        .venv/bin/python benchmarks/peers/compare.py {{ set }}
+
+# Run the committed baseline again, and fail on a regression
+regress *flags: build
+    rm -rf results/runs/regress
+    target/release/rmo bench --baseline results/baseline --out results/runs/regress > /dev/null
+    target/release/rmo compare results/baseline results/runs/regress {{ flags }}
+
+# Record the committed baseline anew
+baseline: build
+    rm -rf results/runs/baseline
+    target/release/rmo sweep benchmarks/regression.toml --out results/runs/baseline
+    rm -rf results/baseline
+    mkdir results/baseline
+    cp -r results/runs/baseline/*.csv results/runs/baseline/manifest.json \
+        results/runs/baseline/checkpoints results/baseline
+
+# Count the regression gate's false alarms and misses
+gate: build
+    cargo build --release --example slowed
+    python3 benchmarks/gate/measure.py
+
+# Rerun the paper's experiments, or the named ones, into results/paper
+reproduce *names: build
+    benchmarks/paper/run {{ names }}
+
+# Write the test fixtures anew
+fixtures: python
+    .venv/bin/python tests/fixtures/data/make.py
+    .venv/bin/python tests/fixtures/numerics/make.py
+
+[private]
+python:
+    test -d .venv || python3 -m venv .venv
+    .venv/bin/pip install --quiet -r benchmarks/peers/requirements.txt
