@@ -3,11 +3,11 @@
 
 use super::decompose::Svd;
 use super::product::plus_symmetric_product;
-use super::{Blocks, Eigen, product, symmetric_product};
+use super::{Blocks, Eigen, Real, product, symmetric_product};
 
 /// The largest Frobenius norm of a block; NaN if any is.
-fn largest_norm(blocks: &Blocks) -> f64 {
-    let squares = blocks.block_dots(blocks);
+fn largest_norm<T: Real>(blocks: &Blocks<T>) -> f64 {
+    let squares: Blocks = blocks.block_dots(blocks).cast();
     squares.iter().fold(0.0, |most: f64, &v| if v > most || v.is_nan() { v } else { most }).sqrt()
 }
 
@@ -81,20 +81,20 @@ pub fn exp_adjoint(symmetric: &Blocks, cotangent: &Blocks) -> Blocks {
 /// A^(−1/2) of positive definite blocks, by the coupled Newton–Schulz iteration; NaN if they are not.
 ///
 /// `smallest` estimates the least eigenvalue. A poor estimate costs only time.
-pub fn inverse_sqrt(positive: &Blocks, smallest: f64) -> Blocks {
+pub fn inverse_sqrt<T: Real>(positive: &Blocks<T>, smallest: f64) -> Blocks<T> {
     /// Each iteration multiplies a small eigenvalue by at least 2.25.
     const MOST_ITERATIONS: usize = 60;
-    /// The residual from which one more iteration reaches rounding error.
-    const NEARLY_DONE: f64 = 1e-8;
     /// Stretching any harder would lose digits of the large eigenvalues.
     const HARDEST_STRETCH: f64 = 0.05;
-    let off_identity = |blocks: &Blocks| largest_norm(&blocks.clone().plus_diagonal(-1.0));
+    // The residual from which one more iteration reaches rounding error.
+    let nearly_done = if size_of::<T>() < size_of::<f64>() { 2e-3 } else { 1e-8 };
+    let off_identity = |blocks: &Blocks<T>| largest_norm(&blocks.clone().plus_diagonal(-1.0));
     let away = off_identity(positive);
     let largest = if away < 1.0 { 1.0 + away } else { largest_norm(positive) };
     // The square roots of the eigenvalues of `inverse_root · root` lie in [low, 1].
     let mut low = (smallest.max(1.0 - away) / largest).min(1.0).sqrt();
     let mut root = positive.clone() * largest.recip();
-    let mut inverse_root: Option<Blocks> = None;
+    let mut inverse_root: Option<Blocks<T>> = None;
     for _ in 0..MOST_ITERATIONS {
         let near_identity =
             inverse_root.as_ref().map_or_else(|| root.clone(), |z| product(z, &root));
@@ -102,7 +102,7 @@ pub fn inverse_sqrt(positive: &Blocks, smallest: f64) -> Blocks {
         if !residual.is_finite() {
             break;
         }
-        let done = residual < NEARLY_DONE;
+        let done = residual < nearly_done;
         low = if done { 1.0 } else { low.max((1.0 - residual).max(0.0).sqrt()) };
         // Chen and Chow's scaling sends both ends of the interval to the same value.
         let end = low.max(HARDEST_STRETCH);

@@ -126,30 +126,56 @@ impl Search<'_> {
         self.best_index().map(|index| &self.tried[index])
     }
 
-    /// A trial's run on one seed.
-    fn run(&self, candidate: Candidate, settings: Settings, seed: u64) -> Tried {
-        let clock = Instant::now();
-        let (score, epochs) = self.arena.score(self.method, &settings, seed);
-        let seconds = clock.elapsed().as_secs_f64();
-        Tried { candidate, settings, seeds: vec![seed], score, epochs, seconds }
+    /// The trials and seeds that could yet change which trial is the best, the likeliest first.
+    fn unconfirmed(&self) -> impl Iterator<Item = (usize, u64)> {
+        let best = self.best_index();
+        let mut order = Vec::from_iter(0..self.tried.len());
+        order.sort_by(|&a, &b| self.tried[a].score.total_cmp(&self.tried[b].score));
+        let missing = |index: usize| {
+            let Tried { seeds, score, .. } = &self.tried[index];
+            let open = self.seeds.iter().filter(|seed| score.is_finite() && !seeds.contains(seed));
+            Vec::from_iter(open.map(|&seed| (index, seed)))
+        };
+        let ranked = best.into_iter().chain(order.into_iter().filter(move |&k| Some(k) != best));
+        ranked.map(missing).take_while(|runs| !runs.is_empty()).flatten()
     }
 
-    /// Runs the best trial on a further seed, until one has run on all and is still the best.
+    /// Runs the leaders on further seeds, until one has run on all and is still the best.
     fn confirm(&mut self) {
-        while let Some(index) = self.best_index().filter(|&k| self.tried[k].score.is_finite()) {
-            let Tried { candidate, settings, seeds, .. } = &self.tried[index];
-            let Some(&seed) = self.seeds.iter().find(|seed| !seeds.contains(seed)) else { return };
-            let run = self.run(candidate.clone(), settings.clone(), seed);
-            let best = &mut self.tried[index];
-            if run.score > best.score {
-                self.seeds.sort_by_key(|other| *other != seed);
-            } else if run.score == best.score && best.score > self.arena.reference.floor() {
-                // Seeds change nothing, as with full gradients from a fixed start.
-                self.seeds.clone_from(&best.seeds);
+        while self.unconfirmed().next().is_some() {
+            self.round(Vec::new());
+        }
+    }
+
+    /// Runs new trials in parallel. Further seeds for the leaders make their number even.
+    fn round(&mut self, fresh: Vec<(Candidate, Settings)>) {
+        let spare = if fresh.is_empty() { 2 } else { fresh.len() % 2 };
+        let mut runs = Vec::from_iter(self.unconfirmed().take(spare));
+        for (candidate, settings) in fresh {
+            runs.push((self.tried.len(), self.seeds[0]));
+            let (seeds, score) = (Vec::new(), f64::NEG_INFINITY);
+            self.tried.push(Tried { candidate, settings, seeds, score, seconds: 0.0, epochs: 0.0 });
+        }
+        let run = |&(index, seed): &(usize, u64)| {
+            let (clock, tried) = (Instant::now(), &self.tried[index]);
+            let (score, epochs) = self.arena.score(self.method, &tried.settings, seed);
+            if tried.seeds.is_empty() {
+                (self.on_trial)();
             }
-            best.seeds.push(seed);
-            best.score = best.score.max(run.score);
-            (best.seconds, best.epochs) = (best.seconds + run.seconds, best.epochs + run.epochs);
+            (score, epochs, clock.elapsed().as_secs_f64())
+        };
+        let outcomes: Vec<_> = runs.par_iter().with_max_len(1).map(run).collect();
+        for ((index, seed), (score, epochs, seconds)) in runs.into_iter().zip(outcomes) {
+            let tried = &mut self.tried[index];
+            if score == tried.score && score.is_finite() && score > self.arena.reference.floor() {
+                // Seeds change nothing, as with full gradients from a fixed start.
+                self.seeds.truncate(1);
+            } else if score > tried.score && !tried.seeds.is_empty() {
+                self.seeds.sort_by_key(|other| *other != seed);
+            }
+            tried.seeds.push(seed);
+            tried.score = tried.score.max(score);
+            (tried.seconds, tried.epochs) = (tried.seconds + seconds, tried.epochs + epochs);
         }
     }
 
@@ -162,7 +188,7 @@ impl Search<'_> {
         self.tried.iter().find(|tried| tried.settings == settings).map(|tried| tried.score)
     }
 
-    /// Runs the candidates that are new, in parallel, while trials are left.
+    /// Runs the candidates that are new, while trials are left.
     fn try_all(&mut self, candidates: impl IntoIterator<Item = Candidate>) {
         let mut fresh: Vec<(Candidate, Settings)> = Vec::new();
         for candidate in candidates {
@@ -174,13 +200,9 @@ impl Search<'_> {
             }
         }
         fresh.truncate(self.limit.saturating_sub(self.tried.len()));
-        let run = |(candidate, settings)| {
-            let tried = self.run(candidate, settings, self.seeds[0]);
-            (self.on_trial)();
-            tried
-        };
-        let tried: Vec<Tried> = fresh.into_par_iter().map(run).collect();
-        self.tried.extend(tried);
+        if !fresh.is_empty() {
+            self.round(fresh);
+        }
     }
 
     /// The step size that makes the first step about 0.3 long, whatever the data's units.

@@ -257,7 +257,7 @@ impl<T: Real> Rule<T> {
         });
         let shifted =
             tape.blend(moment.clone(), &Var::constant(Blocks::identity(moment.shape())), &ridge);
-        let root = tape.cast(&tape.inverse_sqrt(&shifted, ridge[0]));
+        let root = tape.inverse_sqrt(&shifted, ridge[0]);
         (tape.product(None, Factor::of(input), Factor::of(&root)), moment)
     }
 

@@ -288,10 +288,12 @@ impl<'a> Tape<'a> {
     }
 
     /// A^(−1/2) of positive definite blocks, whose eigenvalues are at least `smallest`.
-    pub fn inverse_sqrt(&self, positive: &Var, smallest: f64) -> Var {
-        let value = linalg::inverse_sqrt(positive, smallest);
+    pub fn inverse_sqrt<T: Real>(&self, positive: &Var, smallest: f64) -> Var<T> {
+        let value = linalg::inverse_sqrt(&positive.cast::<T>(), smallest);
         self.result(value, self.keep(|| positive.clone()), |positive, back, all| {
-            all.add(positive.id, || linalg::inverse_sqrt_adjoint(positive, &back.symmetrized()));
+            all.add(positive.id, || {
+                linalg::inverse_sqrt_adjoint(positive, &back.cast().symmetrized())
+            });
         })
     }
 }
