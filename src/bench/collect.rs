@@ -106,8 +106,12 @@ impl Session<'_> {
                 (summary.tuning_s, summary.tuning_cached) =
                     (checkpoint.tuning_seconds, *cached && checkpoint.tuning_seconds.is_some());
                 summary.training_cached = *cached;
-                summary.training_peak_bytes =
-                    checkpoint.log.iter().map(|entry| entry.peak_bytes).max();
+                summary.training_peak_bytes = checkpoint
+                    .log
+                    .iter()
+                    .map(|entry| entry.peak_bytes)
+                    .max()
+                    .filter(|&bytes| bytes > 0);
                 results.training.extend(log_rows(&entry.case, &entrant.name, &checkpoint));
             }
         }

@@ -265,8 +265,7 @@ impl<T: Real> Rule<T> {
     fn rates(&self, tape: &Tape, boost: Option<Var>, direction: &Var, clock: Clock) -> Var {
         let (shape, has) = (direction.shape(), |addition| self.architecture.has(addition));
         let per_block = |value| Var::constant(Blocks::filled(Shape::new(shape.count, 1, 1), value));
-        // A longer budget than training's takes shorter steps, as the bound for SGD suggests.
-        let base = self.base_rate * (self.horizon / clock.horizon).sqrt().min(1.0);
+        let base = self.base_rate * self.budget_factor(clock);
         let mean = times((shape.area() as f64).recip());
         let mut rates = match boost {
             Some(boost) if has(Addition::PositiveStep) => tape.map(&tape.map(&boost, mean), exp),
@@ -290,6 +289,22 @@ impl<T: Real> Rule<T> {
         let shrink =
             |x: f64| if x > 1.0 { (x.sqrt().recip(), -0.5 / (x * x.sqrt())) } else { (1.0, 0.0) };
         tape.mul(rates, &tape.map(&excess, shrink))
+    }
+
+    /// Adapts the step size to a budget other than training's. A longer one takes shorter steps, as
+    /// the bound for SGD suggests. A shorter one takes longer steps to go as far, but none longer
+    /// than training took after as many steps.
+    fn budget_factor(&self, clock: Clock) -> f64 {
+        let ratio = self.horizon / clock.horizon;
+        if ratio <= 1.0 || !self.architecture.has(Addition::Schedule) {
+            return ratio.sqrt().min(1.0);
+        }
+        let logarithm = |clock| -> f64 {
+            controls::schedule(clock).iter().map(|&(k, weight)| weight * self.controls[k]).sum()
+        };
+        let in_training =
+            Clock { progress: clock.progress / ratio, horizon: self.horizon, ..clock };
+        (logarithm(in_training) - logarithm(clock)).exp().clamp(1.0, ratio)
     }
 
     /// The newest iterate's share of the average: 1 − exp(−1/window), with the window in steps.
