@@ -106,7 +106,8 @@ pub fn update(
         *memory = shapes().map(Blocks::zeros).collect();
     }
     let [bias1, bias2] = BETAS.map(|beta| 1.0 - beta.powi(step as i32 + 1));
-    let decay = 1.0 - 0.9 * round.progress(step);
+    let halvings = if round.stage.retreats() { round.setbacks as i32 } else { 0 };
+    let decay = (1.0 - 0.9 * round.progress(step)) * 0.5f64.powi(halvings);
     // Controls that a search has set by whole runs would only be made short-sighted here.
     let searched = usize::from(round.stage == Stage::Implicit && round.first > 1);
     for (index, [first, second]) in memory.as_chunks_mut().0.iter_mut().enumerate().skip(searched) {

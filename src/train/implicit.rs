@@ -17,7 +17,11 @@ pub fn round(context: &Context, round: &Round, unfinished: &mut Unfinished) -> V
         let before = episode.advance(&Tape::off(), rule, context.inner_steps() - 1).on(&tape);
         let inputs = before.state.ids();
         let after = before.advance(&tape, rule, 1);
-        let (loss, mut cotangents) = after.objective();
+        // The objective is at the iterate. An average holds the noise of many steps and the tape that
+        // of only one, so longer steps would always seem to help it.
+        let (iterate, mut cotangents) = (&after.state.point, Cotangents::default());
+        let (loss, gradient) = after.log_gap_gradient(iterate);
+        cotangents.add(iterate.id, || gradient);
         neumann_series(&tape, &inputs, &after.state.ids(), &mut cotangents, context.neumann());
         Estimate::collect::<f32>(loss, model, &mut cotangents)
     })

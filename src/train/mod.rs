@@ -93,6 +93,7 @@ impl Training<'_> {
                     first,
                     steps: done..steps.min(done + context.round_length(stage)),
                     length: steps,
+                    setbacks: checkpoint.setbacks(first),
                 };
                 for step in round.run(&context, &mut unfinished) {
                     let (seconds, peak_bytes) =
@@ -108,6 +109,9 @@ impl Training<'_> {
                     });
                 }
                 checkpoint.consider(&unfinished.current, context.validate(&unfinished.current));
+                if stage.retreats() && checkpoint.setbacks(first) > round.setbacks {
+                    unfinished.current = checkpoint.model.clone();
+                }
                 checkpoint.unfinished = Some(unfinished);
                 (checkpoint.seconds, checkpoint.epochs) =
                     (seconds + clock.elapsed().as_secs_f64(), epochs + context.epochs());
@@ -162,6 +166,17 @@ impl Checkpoint {
         }
     }
 
+    /// The rounds since meta-step `first` that ended at more than four times the best gap before them.
+    fn setbacks(&self, first: usize) -> usize {
+        let (mut best, mut setbacks) = (f64::INFINITY, 0);
+        for (step, entry) in self.log.iter().enumerate() {
+            let Some(validation) = entry.validation else { continue };
+            setbacks += usize::from(step >= first && validation > best + 4f64.ln());
+            best = best.min(validation);
+        }
+        setbacks
+    }
+
     /// Logs a validation, and keeps the model if it is the best so far.
     fn consider(&mut self, model: &Model, validation: f64) {
         if let Some(last) = self.log.last_mut() {
@@ -182,6 +197,8 @@ struct Round {
     steps: std::ops::Range<usize>,
     /// The meta-steps of the whole stage.
     length: usize,
+    /// The stage's [setbacks](Checkpoint::setbacks) so far.
+    setbacks: usize,
 }
 
 impl Round {

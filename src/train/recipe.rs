@@ -54,6 +54,12 @@ pub enum Stage {
 }
 
 impl Stage {
+    /// Whether a setback sends the stage back to the best model, with half its rate. A gradient from
+    /// a few steps does not see the step size at which whole runs blow up, nor a way back from there.
+    pub(super) fn retreats(self) -> bool {
+        matches!(self, Self::Implicit | Self::Tbptt | Self::Curriculum | Self::Pes)
+    }
+
     pub(super) fn needs_network(self) -> bool {
         !matches!(self, Self::Start | Self::Select | Self::Sprint | Self::Search)
     }
@@ -148,11 +154,11 @@ impl Recipe {
                 (Stage::Implicit, 0.1),
                 (Stage::Polish, 0.11),
             ],
-            (Some(Scheme::Implicit), _) => &[(Stage::Implicit, 0.5)],
-            (Some(Scheme::ImplicitAsPrinted), _) => &[(Stage::ImplicitAsPrinted, 0.5)],
-            (Some(Scheme::Tbptt), _) => &[(Stage::Tbptt, 0.5)],
-            (Some(Scheme::Imitation), _) => &[(Stage::Imitation, 0.1), (Stage::Curriculum, 0.4)],
-            (Some(Scheme::Pes), _) => &[(Stage::Pes, 0.5)],
+            (Some(Scheme::Implicit), _) => &[(Stage::Implicit, 1.0)],
+            (Some(Scheme::ImplicitAsPrinted), _) => &[(Stage::ImplicitAsPrinted, 1.0)],
+            (Some(Scheme::Tbptt), _) => &[(Stage::Tbptt, 1.0)],
+            (Some(Scheme::Imitation), _) => &[(Stage::Imitation, 0.2), (Stage::Curriculum, 0.8)],
+            (Some(Scheme::Pes), _) => &[(Stage::Pes, 1.0)],
         };
         let steps = |stage, share: f64| match (stage, self.outer_steps) {
             (Stage::Select, asked) => select::STEPS.min(asked.unwrap_or(usize::MAX)),

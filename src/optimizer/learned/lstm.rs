@@ -25,6 +25,15 @@ fn tanh<T: Real>(x: T) -> T {
     T::of(2.0).fma(sigmoid(x + x), -T::ONE)
 }
 
+/// C as an LSTM reads it. The shared C is a product of two sums that both hold the old one, so once
+/// it is large it squares at each step. Its tanh has saturated long before this limit.
+#[inline(always)]
+fn bounded<T: Real>(c: T) -> T {
+    let limit = T::of(100.0);
+    let below = if c > limit { limit } else { c };
+    if below < -limit { -limit } else { below }
+}
+
 /// The four gates, the new C and its tanh, for one entry.
 #[inline(always)]
 fn entry<T: Real>(scalars: &[[T; 3]; 4], mixed: [T; 4], [x, h, c]: [T; 3]) -> ([T; 4], T, T) {
@@ -33,7 +42,7 @@ fn entry<T: Real>(scalars: &[[T; 3]; 4], mixed: [T; 4], [x, h, c]: [T; 3]) -> ([
     };
     let [forget, input, output, candidate] =
         [sigmoid(sum(0)), sigmoid(sum(1)), sigmoid(sum(2)), tanh(sum(3))];
-    let cell = forget.fma(c, input * candidate);
+    let cell = forget.fma(bounded(c), input * candidate);
     ([forget, input, output, candidate], cell, tanh(cell))
 }
 
@@ -66,11 +75,12 @@ impl Tape<'_> {
                         let ([forget, input, output, candidate], _, squashed) =
                             entry(&own, gates, [state[0][k], state[1][k], state[2][k]]);
                         let back = of_cell[k] + of_hidden[k] * output * (T::ONE - squashed * squashed);
-                        of_mixed[0][k] = back * state[2][k] * forget * (T::ONE - forget);
+                        let old = bounded(state[2][k]);
+                        of_mixed[0][k] = back * old * forget * (T::ONE - forget);
                         of_mixed[1][k] = back * candidate * input * (T::ONE - input);
                         of_mixed[2][k] = of_hidden[k] * squashed * output * (T::ONE - output);
                         of_mixed[3][k] = back * input * (T::ONE - candidate * candidate);
-                        of_old_cell[k] = back * forget;
+                        of_old_cell[k] = if old == state[2][k] { back * forget } else { T::ZERO };
                     }
                 }
                 all.add(state[2].id, || of_old_cell);

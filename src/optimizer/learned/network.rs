@@ -104,23 +104,38 @@ mod tests {
     use super::*;
     use crate::linalg::{Shape, rng};
 
+    fn random_network(shape: Shape, weights: WeightForm) -> Network<f64> {
+        let additions = Addition::value_variants()
+            .iter()
+            .copied()
+            .filter(|a| *a != Addition::WarmStart)
+            .collect();
+        let architecture = Architecture {
+            shape,
+            two_sided: true,
+            network: NetworkKind::Gmlstm,
+            weights,
+            additions,
+        };
+        Network::new(&Model::new(architecture, &mut rng(1, "weights")))
+    }
+
+    #[test]
+    fn a_large_product_state_stays_finite() {
+        let shape = Shape::matrix(4, 4);
+        let network = random_network(shape, WeightForm::Dense);
+        let filled = |value| Var::constant(Blocks::filled(shape, value));
+        let start = Memory { cell: filled(1e3), hidden: filled(0.0) };
+        let end = (0..20)
+            .fold(start, |memory, _| network.read(&Tape::off(), &filled(0.1), &memory).memory);
+        assert!(end.cell.is_finite() && end.hidden.is_finite());
+    }
+
     #[test]
     fn psi_keeps_symmetry() {
         for weights in [WeightForm::Dense, WeightForm::LowRank] {
             let (shape, rng) = (Shape::new(3, 7, 7), &mut rng(1, "test"));
-            let additions = Addition::value_variants()
-                .iter()
-                .copied()
-                .filter(|a| *a != Addition::WarmStart)
-                .collect();
-            let architecture = Architecture {
-                shape,
-                two_sided: true,
-                network: NetworkKind::Gmlstm,
-                weights,
-                additions,
-            };
-            let network = Network::<f64>::new(&Model::new(architecture, rng));
+            let network = random_network(shape, weights);
             let mut symmetric = || Var::constant(Blocks::gaussian(shape, rng).symmetrized());
             let (input, memory) = (symmetric(), Memory { cell: symmetric(), hidden: symmetric() });
             let Reading { direction, memory, .. } = network.read(&Tape::off(), &input, &memory);
