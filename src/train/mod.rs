@@ -93,7 +93,7 @@ impl Training<'_> {
                     first,
                     steps: done..steps.min(done + context.round_length(stage)),
                     length: steps,
-                    setbacks: checkpoint.setbacks(first),
+                    setbacks: setbacks(&checkpoint.log, first),
                 };
                 for step in round.run(&context, &mut unfinished) {
                     let (seconds, peak_bytes) =
@@ -109,7 +109,7 @@ impl Training<'_> {
                     });
                 }
                 checkpoint.consider(&unfinished.current, context.validate(&unfinished.current));
-                if stage.retreats() && checkpoint.setbacks(first) > round.setbacks {
+                if stage.retreats() && setbacks(&checkpoint.log, first) > round.setbacks {
                     unfinished.current = checkpoint.model.clone();
                 }
                 checkpoint.unfinished = Some(unfinished);
@@ -166,17 +166,6 @@ impl Checkpoint {
         }
     }
 
-    /// The rounds since meta-step `first` that ended at more than four times the best gap before them.
-    fn setbacks(&self, first: usize) -> usize {
-        let (mut best, mut setbacks) = (f64::INFINITY, 0);
-        for (step, entry) in self.log.iter().enumerate() {
-            let Some(validation) = entry.validation else { continue };
-            setbacks += usize::from(step >= first && validation > best + 4f64.ln());
-            best = best.min(validation);
-        }
-        setbacks
-    }
-
     /// Logs a validation, and keeps the model if it is the best so far.
     fn consider(&mut self, model: &Model, validation: f64) {
         if let Some(last) = self.log.last_mut() {
@@ -188,6 +177,17 @@ impl Checkpoint {
     }
 }
 
+/// The rounds since meta-step `first` that ended at more than four times the best gap before them.
+fn setbacks(log: &[LogEntry], first: usize) -> usize {
+    let (mut best, mut setbacks) = (f64::INFINITY, 0);
+    for (step, entry) in log.iter().enumerate() {
+        let Some(validation) = entry.validation else { continue };
+        setbacks += usize::from(step >= first && validation > best + 4f64.ln());
+        best = best.min(validation);
+    }
+    setbacks
+}
+
 /// Some consecutive meta-steps of a stage.
 struct Round {
     stage: Stage,
@@ -197,7 +197,7 @@ struct Round {
     steps: std::ops::Range<usize>,
     /// The meta-steps of the whole stage.
     length: usize,
-    /// The stage's [setbacks](Checkpoint::setbacks) so far.
+    /// The stage's [`setbacks`] so far.
     setbacks: usize,
 }
 
@@ -221,5 +221,24 @@ impl Round {
     /// How far through the stage a meta-step is.
     fn progress(&self, step: usize) -> f64 {
         step as f64 / self.length as f64
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_round_of_this_stage_far_behind_the_best_is_a_setback() {
+        let log = [Some(-1.0), Some(3.0), Some(-4.0), None, Some(-3.0), Some(-2.0), Some(-2.5)]
+            .map(|validation| LogEntry {
+                stage: Stage::Implicit,
+                loss: None,
+                gradient_norm: None,
+                validation,
+                seconds: 0.0,
+                peak_bytes: 0,
+            });
+        assert_eq!([1, 2, 6, 7].map(|first| setbacks(&log, first)), [3, 2, 1, 0]);
     }
 }

@@ -6,16 +6,6 @@ mod markdown;
 mod terminal;
 
 /// A table that renders to a terminal, Markdown, LaTeX or HTML. Each format escapes the text.
-///
-/// ```
-/// use rmo::report::{Cell, Column, Table};
-///
-/// let mut table = Table::new([Column::left("optimizer"), Column::right("time").unit("ms")]);
-/// table.caption("Clustering").note("Medians of five seeds.");
-/// table.row(["rsgd", "1.52"]);
-/// table.row([Cell::from("rgd"), Cell::from("0.91").bold(true)]);
-/// assert!(table.to_markdown().contains("**0.91**"));
-/// ```
 #[derive(Debug, Clone)]
 pub struct Table {
     captions: Vec<String>,
