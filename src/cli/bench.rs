@@ -99,7 +99,7 @@ pub struct Args {
     /// Fix one hyperparameter; the rest are still tuned
     #[arg(long, value_name = "OPTIMIZER.NAME=VALUE", help_heading = "Hyperparameters")]
     set: Vec<String>,
-    /// Tuning trials for each optimizer
+    /// The most tuning trials for each optimizer
     #[arg(long, value_name = "N", default_value_t = Plan::default().trials, help_heading = "Hyperparameters")]
     trials: usize,
     /// A file from `rmo train` [default: train one, and cache it]

@@ -1,7 +1,7 @@
 //! The search for an optimizer's hyperparameters. It knows no optimizer by name.
 //!
-//! It brackets the step size, tries each schedule, and spends the remaining trials on a compass
-//! search around the best one. Trials come in fixed rounds, so threads do not change the result.
+//! It brackets the step size, tries each schedule, and then makes a compass search around the best
+//! trial. Trials come in fixed rounds, so threads do not change the result.
 //!
 //! On one seed the best step size is often one at which others blow up. So a trial's score is its
 //! worst over a few seeds, of which the later ones are run only while it could still be the best.
@@ -18,11 +18,14 @@ use crate::optimizer::{Budget, Method, Schedule, Settings, Workload};
 use crate::run::{Arena, Run};
 use space::{Candidate, DECAY, STEP, Space};
 
-/// The trials that each optimizer gets unless the user says otherwise.
+/// The most trials that an optimizer gets unless the user says otherwise.
 pub const DEFAULT_TRIALS: usize = 32;
 
 /// The ratio of neighbouring step sizes while the best one is being bracketed, as a logarithm.
 const GRID: f64 = 1.4;
+
+/// Gaps that differ by less than this share are as good as each other. Seeds differ by far more.
+const LEVEL: f64 = 0.005;
 
 /// The seeds that a trial must do well on.
 const SEEDS: u64 = 3;
@@ -280,11 +283,13 @@ impl Search<'_> {
     }
 
     /// Polls both ways along each coordinate in turn, with strides that shrink where that fails.
+    /// It ends early once the ground is level in every direction.
     fn compass(&mut self) {
         const MOST_SWEEPS: usize = 200;
         let mut strides = self.space.strides(GRID / 2.0);
         for sweep in 0..MOST_SWEEPS {
             self.confirm();
+            let mut level = true;
             // The step size matters most, and suits each new value of the others differently.
             let others = (DECAY..strides.len()).rev().filter(|&axis| self.space.is_free(axis));
             for axis in others.chain([STEP].into_iter().filter(|&axis| self.space.is_free(axis))) {
@@ -297,6 +302,7 @@ impl Search<'_> {
                 let ends = [-strides[axis], strides[axis]]
                     .map(|shift| self.space.clamped(centre.moved(axis, shift)));
                 self.try_all(ends.clone());
+                level &= ends.iter().all(|end| self.are_level(end, &centre));
                 if self.leader() == centre {
                     let vertex = self.vertex(axis, &centre, &ends).filter(|_| axis == STEP);
                     self.try_all(vertex);
@@ -305,8 +311,15 @@ impl Search<'_> {
             }
             if sweep == 0 {
                 self.try_schedules(&[0.0]);
+            } else if level {
+                return;
             }
         }
+    }
+
+    fn are_level(&self, a: &Candidate, b: &Candidate) -> bool {
+        let scores = self.score_of(a).zip(self.score_of(b));
+        scores.is_some_and(|(a, b)| (a - b).abs() <= LEVEL * a.min(b))
     }
 
     /// The lowest point of the parabola through three scores along a coordinate.
