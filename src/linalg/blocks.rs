@@ -181,7 +181,7 @@ impl<T: Real> Blocks<T> {
         MatMut::from_row_major_slice_mut(self.block_mut(index), rows, cols)
     }
 
-    /// `f` of each entry.
+    /// `f` of each entry. Make it a `move` closure: a borrowed number keeps the loop from being vectorized.
     pub fn map<U: Real>(&self, f: impl Fn(T) -> U) -> Blocks<U> {
         let mut out = Blocks::scratch(self.shape);
         vectorized! {

@@ -44,7 +44,7 @@ impl Optimizer for Landing {
             (pull + (pull * pull + square * (SAFE_DISTANCE - distance).max(0.0)).sqrt()) / square;
         let rate = rate.min(safe).min(0.5 / self.lambda);
         oracle.record(rate, &field);
-        point.update(&field, |entry, field| entry - rate * field);
+        point.update(&field, move |entry, field| entry - rate * field);
         Ok(())
     }
 

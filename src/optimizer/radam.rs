@@ -53,7 +53,7 @@ impl Optimizer for Radam {
         let gradient = oracle.gradient(point)?;
         let [beta1, beta2] = self.betas;
         self.steps = self.steps.saturating_add(1);
-        let first = self.first.zip(&gradient, |first, g| beta1 * first + (1.0 - beta1) * g);
+        let first = self.first.zip(&gradient, move |first, g| beta1 * first + (1.0 - beta1) * g);
         self.second.update(&gradient.block_dots(&gradient), |v, square| {
             beta2 * v + (1.0 - beta2) * square
         });

@@ -62,11 +62,12 @@ impl Weights {
     fn update(&mut self, beta: f64, mean_squares: &Blocks) -> Blocks {
         /// A row of g can be zero. This is relative to the mean, so that units do not matter.
         const EPSILON: f64 = 1e-12;
-        self.average.update(mean_squares, |average, square| beta * average + (1.0 - beta) * square);
+        self.average
+            .update(mean_squares, move |average, square| beta * average + (1.0 - beta) * square);
         self.maximum.update(&self.average, f64::max);
         let mean = vectorized!(sum(&self.maximum)) / self.maximum.len() as f64;
         let floor = EPSILON * mean + f64::MIN_POSITIVE;
-        self.maximum.map(|maximum| (maximum + floor).sqrt().sqrt().recip())
+        self.maximum.map(move |maximum| (maximum + floor).sqrt().sqrt().recip())
     }
 }
 

@@ -47,7 +47,7 @@ impl Head for Reconstruction {
     fn loss(&self, _: &Features, part: &Projected, with_slope: bool) -> (f64, Option<Blocks>) {
         let share = (part.batch_size as f64).recip();
         let total: f64 = part.samples.iter().map(|&sample| self.squared_norms[sample]).sum();
-        let slope = with_slope.then(|| part.z.map(|z| -2.0 * share * z));
+        let slope = with_slope.then(|| part.z.map(move |z| -2.0 * share * z));
         (share * (total - part.z.dot(&part.z)), slope)
     }
 

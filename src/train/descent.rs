@@ -120,10 +120,10 @@ pub fn update(
             .fold(Blocks::zeros(first.shape()), |sum, (weight, part)| sum.plus(weight, part));
         first.update(&gradient, |m, g| BETAS[0] * m + (1.0 - BETAS[0]) * g);
         second.update(&gradient, |v, g| BETAS[1] * v + (1.0 - BETAS[1]) * g * g);
-        let mut change = first.zip(second, |m, v| m / bias1 / ((v / bias2).sqrt() + 1e-12));
+        let mut change = first.zip(second, move |m, v| m / bias1 / ((v / bias2).sqrt() + 1e-12));
         change.update(&current.sensitivity(index), |change, sensitivity| change * sensitivity);
         let rate = decay * if index == Tensor::Controls as usize { RATES[0] } else { RATES[1] };
-        current.tensors[index].update(&change, |weight, change| weight - rate * change);
+        current.tensors[index].update(&change, move |weight, change| weight - rate * change);
     }
     MetaStep { loss: Some(loss), gradient_norm: Some(gradient_norm) }
 }

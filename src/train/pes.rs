@@ -32,7 +32,7 @@ impl Pair<'_> {
             for (index, noise) in noise.iter().enumerate() {
                 let shift =
                     noise.zip(&model.sensitivity(index), |noise, sensitivity| noise * sensitivity);
-                perturbed.tensors[index].update(&shift, |weight, shift| weight + size * shift);
+                perturbed.tensors[index].update(&shift, move |weight, shift| weight + size * shift);
             }
             let rule = Rule::new(&perturbed);
             self.particles[side] = self.particles[side].clone().advance(&Tape::off(), &rule, steps);

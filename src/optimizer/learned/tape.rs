@@ -166,9 +166,9 @@ impl<'a> Tape<'a> {
 
     /// The same, times a constant that need not fit the narrower of the two.
     pub fn cast_scaled<T: Real, U: Real>(&self, x: &Var<T>, factor: f64) -> Var<U> {
-        let value = x.value.map(|x| U::of(x.into() * factor));
+        let value = x.value.map(move |x| U::of(x.into() * factor));
         self.result(value, self.keep(|| x.id), move |id, back, all| {
-            all.add(*id, || back.map(|back| T::of(back.into() * factor)))
+            all.add(*id, || back.map(move |back| T::of(back.into() * factor)))
         })
     }
 
@@ -208,7 +208,7 @@ impl<'a> Tape<'a> {
     pub fn blend<T: Real>(&self, mut a: Var<T>, b: &Var<T>, share: &Var) -> Var<T> {
         let kept = self.keep(|| (a.id, b.id, share.clone(), b.value.clone() - &a));
         let weight = T::of(share[0]);
-        a.value.update(b, |a, b| weight.fma(b - a, a));
+        a.value.update(b, move |a, b| weight.fma(b - a, a));
         self.result(a.value, kept, |(a, b, share, apart), back, all| {
             all.add(share.id, || Blocks::<f64>::filled(share.shape(), back.dot(apart)));
             all.add(*b, || back.clone() * share[0]);
