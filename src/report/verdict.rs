@@ -61,7 +61,7 @@ fn soonest(comparison: &Comparison, tied: &[&SummaryRow]) -> String {
     } else {
         "but seeds overlap"
     };
-    format!("; {} reached the target soonest, {support}", first.optimizer)
+    format!("; of them, {} reached the target soonest, {support}", first.optimizer)
 }
 
 fn names(rows: &[&SummaryRow]) -> String {

@@ -68,7 +68,7 @@ fn gaps_at_rounding_error_tie_and_the_sooner_target_leads() {
     assert_eq!(column(&results, "gap (median)"), ["**≈0**", "**≈0**", "1.0e-5"]);
     assert_says(
         &results,
-        "rgd and rcg tie at rounding error; rgd reached the target soonest, on every",
+        "rgd and rcg tie at rounding error; of them, rgd reached the target soonest, on every",
     );
     results.runs[0].time_to_target_s = Some(1.0);
     assert_says(&results, "rgd reached the target soonest, but seeds overlap.");
