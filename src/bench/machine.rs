@@ -20,21 +20,22 @@ pub static CPU: LazyLock<String> = LazyLock::new(|| {
     brand.unwrap_or_else(|| std::env::consts::ARCH.into())
 });
 
-/// The seconds of a fixed workload of products and square roots: the fastest of a few tries, each
-/// about 0.1 ms. It uses none of rmo's kernels, so a slowdown in those does not cancel out.
+/// The seconds of a fixed workload of large and small products: the fastest of a few tries, each
+/// about 0.2 ms. It uses none of rmo's kernels, so a slowdown in those does not cancel out.
+///
+/// Sharing a core hardly slows the large products and slows the small ones by half. Steps lie between.
 pub fn calibrate() -> f64 {
-    const SIDE: usize = 64;
-    let matrix = Mat::from_fn(SIDE, SIDE, |i, j| 1.0 + ((i * j) % 7) as f64);
-    let mut out = Mat::<f64>::zeros(SIDE, SIDE);
-    let mut once = || {
-        let clock = Instant::now();
-        for _ in 0..10 {
-            matmul(&mut out, Accum::Replace, black_box(&matrix), &matrix, 1.0, Par::Seq);
-            black_box(
-                (0..SIDE).flat_map(|j| out.col_as_slice(j)).map(|entry| entry.sqrt()).sum::<f64>(),
-            );
-        }
-        clock.elapsed().as_secs_f64()
+    let products = |(side, count): (usize, usize)| {
+        let matrix = Mat::from_fn(side, side, |i, j| 1.0 + ((i * j) % 7) as f64);
+        let mut out = Mat::<f64>::zeros(side, side);
+        let once = |_| {
+            let clock = Instant::now();
+            for _ in 0..count {
+                matmul(black_box(&mut out), Accum::Replace, &matrix, &matrix, 1.0, Par::Seq);
+            }
+            clock.elapsed().as_secs_f64()
+        };
+        (0..3).map(once).fold(f64::INFINITY, f64::min)
     };
-    (0..3).map(|_| once()).fold(f64::INFINITY, f64::min)
+    [(128, 2), (8, 2000)].map(products).iter().sum()
 }

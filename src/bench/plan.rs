@@ -46,7 +46,7 @@ pub struct Plan {
     pub seeds: usize,
     /// The first seed.
     pub seed: u64,
-    /// How many times each run is timed. The fastest counts.
+    /// How many times each run is timed, at least. The fastest counts.
     pub repeats: usize,
     /// The tuning trials of each optimizer.
     pub trials: usize,

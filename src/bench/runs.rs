@@ -1,6 +1,7 @@
 //! The timed runs: one at a time, interleaved across optimizers, each stored as it finishes.
 
 use std::ops::ControlFlow;
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
@@ -53,6 +54,38 @@ fn calibrated<T>(work: impl FnOnce() -> T) -> (T, f64) {
     (work(), before)
 }
 
+/// A run that the folder lacks, and the least times of its repeats so far.
+struct Due<'a> {
+    entrant: &'a Entrant,
+    ready: &'a Ready,
+    seed: u64,
+    seconds: f64,
+    calibration: f64,
+}
+
+/// Times all the runs in turn, for `rounds` rounds and more if those are brief.
+fn time_again(arena: &Arena, due: &mut [Due], rounds: usize) {
+    /// A shared machine is slow for a second or so at a time, and the repeats must outlast that.
+    const LEAST_SECONDS: f64 = 2.0;
+    let timeable = due.iter().any(|due| matches!(due.ready, Ok(Some(_))));
+    if rounds == 0 || !timeable {
+        return;
+    }
+    let (clock, progress) = (Instant::now(), bar("repeating", rounds * due.len()));
+    for _ in
+        (0..).take_while(|&round| round < rounds || clock.elapsed().as_secs_f64() < LEAST_SECONDS)
+    {
+        for due in due.iter_mut() {
+            progress.inc(1);
+            let Ok(Some((method, settings))) = due.ready else { continue };
+            let (seconds, calibration) =
+                calibrated(|| guarded(|| arena.time(method, settings, due.seed)));
+            due.seconds = due.seconds.min(seconds.unwrap_or(f64::INFINITY));
+            due.calibration = due.calibration.min(calibration);
+        }
+    }
+}
+
 impl Session<'_> {
     fn is_done(&self, entrant: &Entrant, seed: u64) -> bool {
         self.store()
@@ -75,65 +108,54 @@ impl Session<'_> {
         ready: &[Ready],
         seeds: &[u64],
     ) -> Result<()> {
-        let plan = &self.manifest.settings;
         for (method, settings) in ready.iter().flatten().flatten() {
             // A panic here comes again in the run itself, where it is recorded.
             let _ = guarded(|| warm_up(arena, method, settings));
         }
-        let progress = bar("running", seeds.len() * ready.len());
-        for &seed in seeds {
-            let due: Vec<_> = entry
-                .runners()
-                .zip(ready)
-                .filter(|(entrant, _)| !self.is_done(entrant, seed))
-                .collect();
-            // Under a budget in seconds the time is fixed, and it is the result that varies.
-            let repeats =
-                if matches!(entry.workload.budget, Budget::Seconds(_)) { 1 } else { plan.repeats };
-            let mut fastest = vec![(f64::INFINITY, f64::INFINITY); due.len()];
-            for _ in 1..repeats {
-                for ((_, ready), fastest) in due.iter().zip(&mut fastest) {
-                    let Ok(Some((method, settings))) = ready else { continue };
-                    let (seconds, calibration) =
-                        calibrated(|| guarded(|| arena.time(method, settings, seed)));
-                    *fastest = (
-                        fastest.0.min(seconds.unwrap_or(f64::INFINITY)),
-                        fastest.1.min(calibration),
-                    );
-                }
-            }
-            for ((entrant, ready), fastest) in due.into_iter().zip(fastest) {
-                progress.set_message(format!(
-                    "{} on {}: {}, seed {seed}",
-                    entry.case.task, entry.case.dataset, entrant.name
-                ));
-                let outcome = ready.clone().and_then(|ready| {
-                    guarded(|| self.run_one(entry, entrant, arena, ready, seed, fastest))
-                });
-                let failed = |reason: String| {
-                    Ok(StoredRun {
-                        row: bare_row(entry, entrant, seed, Status::Failed, &reason),
-                        ..StoredRun::default()
-                    })
-                };
-                let mut run = outcome.unwrap_or_else(failed)?;
-                (run.row.host, run.row.cpu) = (HOST.clone(), CPU.clone());
-                self.store().put(&run_key(entrant, seed), &run)?;
-                progress.inc(1);
-            }
+        let due_with = |&seed: &u64| {
+            let runs = entry.runners().zip(ready).map(move |(entrant, ready)| Due {
+                entrant,
+                ready,
+                seed,
+                seconds: f64::INFINITY,
+                calibration: f64::INFINITY,
+            });
+            runs.filter(|due| !self.is_done(due.entrant, due.seed))
+        };
+        let mut due: Vec<Due> = seeds.iter().flat_map(due_with).collect();
+        // Under a budget in seconds the time is fixed, and it is the result that varies.
+        if !matches!(entry.workload.budget, Budget::Seconds(_)) {
+            time_again(arena, &mut due, self.manifest.settings.repeats - 1);
+        }
+        let progress = bar("running", due.len());
+        for due @ &Due { entrant, seed, .. } in &due {
+            progress.set_message(format!(
+                "{} on {}: {}, seed {seed}",
+                entry.case.task, entry.case.dataset, entrant.name
+            ));
+            let outcome = due.ready.clone();
+            let outcome =
+                outcome.and_then(|ready| guarded(|| self.run_one(entry, arena, due, ready)));
+            let failed = |reason: String| {
+                Ok(StoredRun {
+                    row: bare_row(entry, entrant, seed, Status::Failed, &reason),
+                    ..StoredRun::default()
+                })
+            };
+            let mut run = outcome.unwrap_or_else(failed)?;
+            (run.row.host, run.row.cpu) = (HOST.clone(), CPU.clone());
+            self.store().put(&run_key(entrant, seed), &run)?;
+            progress.inc(1);
         }
         Ok(())
     }
 
-    /// `fastest` is the least time and calibration time of the earlier repeats.
     fn run_one(
         &self,
         entry: &Entry,
-        entrant: &Entrant,
         arena: &Arena,
+        due @ &Due { entrant, seed, .. }: &Due,
         ready: Option<(Method, Settings)>,
-        seed: u64,
-        fastest: (f64, f64),
     ) -> Result<StoredRun> {
         let (measured, calibration) = calibrated(|| match &ready {
             Some((method, settings)) => arena.measure(method, settings, seed),
@@ -146,8 +168,8 @@ impl Session<'_> {
             });
         }
         let mut run =
-            rows(bare_row(entry, entrant, seed, Status::Ok, ""), arena, &measured, fastest.0);
-        run.row.calibration_s = Some(calibration.min(fastest.1));
+            rows(bare_row(entry, entrant, seed, Status::Ok, ""), arena, &measured, due.seconds);
+        run.row.calibration_s = Some(calibration.min(due.calibration));
         let plan = &self.manifest.settings;
         if let Some((method, settings)) = ready.filter(|_| plan.diagnostics && seed == plan.seed) {
             let diagnostics =
