@@ -1,7 +1,7 @@
 //! The timed runs: one at a time, interleaved across optimizers, each stored as it finishes.
 
 use std::ops::ControlFlow;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
@@ -63,18 +63,17 @@ struct Due<'a> {
     calibration: f64,
 }
 
-/// Times all the runs in turn, for `rounds` rounds and more if those are brief.
-fn time_again(arena: &Arena, due: &mut [Due], rounds: usize) {
-    /// A shared machine is slow for a second or so at a time, and the repeats must outlast that.
-    const LEAST_SECONDS: f64 = 2.0;
+/// Times all the runs in turn, for all but the last of `repeats`. A shared machine is slow for
+/// seconds at a time, so brief runs are repeated more often, until each repeat has had a second.
+fn time_again(arena: &Arena, due: &mut [Due], repeats: usize) {
+    const MOST_SECONDS: usize = 10;
     let timeable = due.iter().any(|due| matches!(due.ready, Ok(Some(_))));
-    if rounds == 0 || !timeable {
+    if repeats == 1 || !timeable {
         return;
     }
-    let (clock, progress) = (Instant::now(), bar("repeating", rounds * due.len()));
-    for _ in
-        (0..).take_while(|&round| round < rounds || clock.elapsed().as_secs_f64() < LEAST_SECONDS)
-    {
+    let (clock, span) = (Instant::now(), Duration::from_secs(repeats.min(MOST_SECONDS) as u64));
+    let progress = bar("repeating", (repeats - 1) * due.len());
+    for _ in (1..).take_while(|&round| round < repeats || clock.elapsed() < span) {
         for due in due.iter_mut() {
             progress.inc(1);
             let Ok(Some((method, settings))) = due.ready else { continue };
@@ -125,7 +124,7 @@ impl Session<'_> {
         let mut due: Vec<Due> = seeds.iter().flat_map(due_with).collect();
         // Under a budget in seconds the time is fixed, and it is the result that varies.
         if !matches!(entry.workload.budget, Budget::Seconds(_)) {
-            time_again(arena, &mut due, self.manifest.settings.repeats - 1);
+            time_again(arena, &mut due, self.manifest.settings.repeats);
         }
         let progress = bar("running", due.len());
         for due @ &Due { entrant, seed, .. } in &due {

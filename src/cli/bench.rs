@@ -86,7 +86,7 @@ pub struct Args {
     /// The number of seeds
     #[arg(long, value_name = "K", default_value_t = Plan::default().seeds, help_heading = "Budget")]
     seeds: usize,
-    /// Time each run at least this many times, over 2 s or more, and keep the fastest
+    /// Time each run R times or more, over R seconds up to 10, and keep the fastest
     #[arg(long, value_name = "R", default_value_t = 1, help_heading = "Budget")]
     repeats: usize,
 
