@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::number::{count, significant};
+use super::timing::{Ratios, Timing, judge};
 use super::{Cell, Column, Table};
 use crate::bench::median;
 use crate::bench::rows::{Case, Results, RunRow, Status, SummaryRow};
@@ -28,74 +29,6 @@ pub struct Changes {
     pub worse: usize,
     /// The rows that are slower.
     pub slower: usize,
-}
-
-/// What the samples say about a row's time.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Timing {
-    Fine,
-    Slower,
-    /// Noise leaves the answer open.
-    Open,
-}
-
-/// One seed's time for a step, and its calibration, each as a multiple of the baseline's.
-#[derive(Debug, Clone, Copy)]
-struct Ratios {
-    step: f64,
-    machine: f64,
-}
-
-impl Ratios {
-    fn of(old: &RunRow, new: &RunRow) -> Option<Self> {
-        let step = |run: &RunRow| {
-            Some(run.wall_s? / run.steps?.max(1) as f64).filter(|_| run.status == Status::Ok)
-        };
-        Some(Self {
-            step: step(new)? / step(old)?,
-            machine: new.calibration_s? / old.calibration_s?,
-        })
-    }
-
-    fn calibrated(&self) -> f64 {
-        self.step / self.machine
-    }
-
-    /// A busy machine can slow a step twice as much as it slows the calibration.
-    fn least(&self) -> f64 {
-        self.calibrated() / self.machine.max(1.0)
-    }
-}
-
-/// The ratios of each seed that both ran.
-fn time_ratios(before: &[&RunRow], after: &[&RunRow]) -> Vec<Ratios> {
-    let ratios = |old: &&RunRow| Ratios::of(old, after.iter().find(|new| new.seed == old.seed)?);
-    before.iter().filter_map(ratios).collect()
-}
-
-/// A row is slower if its median seed is over the threshold and even the lower quartile of what the
-/// machine cannot explain is over half of it. It is fine if its upper quartile is under the threshold.
-fn judge_time(ratios: &[Ratios], seconds: f64, threshold: f64) -> Timing {
-    const FEWEST_SEEDS: usize = 3;
-    /// Below this, the time of a run says more about the CPU's caches than about the code.
-    const SHORTEST_SECONDS: f64 = 2e-4;
-    let Some(middle) = median(ratios.iter().map(Ratios::calibrated)) else { return Timing::Open };
-    let ranked = |figure: fn(&Ratios) -> f64, rank: usize| {
-        let mut figures = Vec::from_iter(ratios.iter().map(figure));
-        *figures.select_nth_unstable_by(rank, f64::total_cmp).1
-    };
-    let quarter = (ratios.len() - 1) / 4;
-    if ranked(Ratios::calibrated, ratios.len() - 1 - quarter) <= 1.0 + threshold {
-        Timing::Fine
-    } else if middle > 1.0 + threshold
-        && ranked(Ratios::least, quarter) > 1.0 + threshold / 2.0
-        && ratios.len() >= FEWEST_SEEDS
-        && seconds >= SHORTEST_SECONDS
-    {
-        Timing::Slower
-    } else {
-        Timing::Open
-    }
 }
 
 /// What got worse in a row, time aside. Rounding differs between CPUs and a chaotic run amplifies
@@ -151,7 +84,7 @@ pub fn compare(baseline: &Results, current: &Results, tolerances: Tolerances) ->
             .chain(figures)
             .chain([Column::left("verdict")]),
     );
-    let [old_runs, new_runs] = [baseline, current].map(runs_by_row);
+    let (old_runs, times) = (runs_by_row(baseline), Ratios::by_row(&baseline.runs, &current.runs));
     let twins: BTreeMap<_, _> =
         current.summary.iter().map(|row| ((&row.case, row.optimizer.as_str()), row)).collect();
     let cases: BTreeSet<&Case> = baseline.summary.iter().map(|row| &row.case).collect();
@@ -176,14 +109,13 @@ pub fn compare(baseline: &Results, current: &Results, tolerances: Tolerances) ->
             );
             continue;
         };
-        let [before, after] =
-            [&old_runs, &new_runs].map(|runs| runs.get(&key).map_or(&[][..], Vec::as_slice));
-        let (ratios, mut faults) =
-            (time_ratios(before, after), faults(old, new, before, tolerances));
+        let before = old_runs.get(&key).map_or(&[][..], Vec::as_slice);
+        let ratios = times.get(&key).map_or(&[][..], Vec::as_slice);
+        let mut faults = faults(old, new, before, tolerances);
         let timing = old
             .wall_s
             .filter(|_| old.status == Status::Ok)
-            .map_or(Timing::Fine, |seconds| judge_time(&ratios, seconds, tolerances.time));
+            .map_or(Timing::Fine, |seconds| judge(ratios, seconds, tolerances.time));
         worse += usize::from(!faults.is_empty());
         slower += usize::from(timing == Timing::Slower);
         open += usize::from(timing == Timing::Open && faults.is_empty());
@@ -196,8 +128,8 @@ pub fn compare(baseline: &Results, current: &Results, tolerances: Tolerances) ->
         };
         cells.extend([
             gap(new),
-            percent(old.accuracy.zip(new.accuracy).map(|(before, after)| 1.0 + after - before)),
-            percent(median(ratios.iter().map(Ratios::calibrated))),
+            percent(old.accuracy.zip(new.accuracy).map(|(before, after)| 1.0 + (after - before))),
+            percent(median(ratios.iter().map(Ratios::own))),
             percent(
                 old.peak_bytes
                     .zip(new.peak_bytes)
@@ -234,30 +166,4 @@ pub fn compare(baseline: &Results, current: &Results, tolerances: Tolerances) ->
     });
     table.drop_empty_columns();
     Changes { table, worse, slower }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn judge_on(machine: f64, steps: &[f64]) -> Timing {
-        judge_time(&Vec::from_iter(steps.iter().map(|&step| Ratios { step, machine })), 0.1, 0.15)
-    }
-
-    #[test]
-    fn a_busy_machine_leaves_a_small_slowdown_open_but_not_a_large_one() {
-        assert_eq!(judge_on(1.25, &[1.3; 5]), Timing::Fine);
-        assert_eq!(judge_on(1.25, &[1.55; 5]), Timing::Open);
-        assert_eq!(judge_on(1.25, &[2.0; 5]), Timing::Slower);
-        assert_eq!(judge_on(0.5, &[0.65; 5]), Timing::Slower);
-    }
-
-    #[test]
-    fn time_needs_agreeing_seeds_to_be_called_slower() {
-        let judge = |steps: &[f64]| judge_on(1.0, steps);
-        assert_eq!(judge(&[0.9, 1.0, 1.0, 1.1, 3.0]), Timing::Fine);
-        assert_eq!(judge(&[0.9, 1.25, 1.3, 1.3, 1.4]), Timing::Slower);
-        assert_eq!(judge(&[0.8, 0.9, 1.3, 1.3, 1.4]), Timing::Open);
-        assert_eq!(judge(&[1.5]), Timing::Open);
-    }
 }
