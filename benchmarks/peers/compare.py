@@ -146,7 +146,7 @@ def dense_step(rmo: Rmo) -> str:
             rmo.step_us(f"--optimizers rmo --checkpoint {checkpoint}", 100),
             microseconds(lambda: [w @ x for _ in range(20) for w in weights], 20),
         )
-        for _ in range(3)
+        for _ in range(ROUNDS)
     ]
     ours, theirs = (min(times) for times in zip(*rounds, strict=True))
     return f"| `{rmo.problem.task}` | {rmo.problem.label} | {ours:.0f} | {theirs:.0f} |"
