@@ -45,9 +45,10 @@ baseline: build
         results/runs/baseline/checkpoints results/baseline
 
 # Count the regression gate's false alarms and misses
-gate: build
+[positional-arguments]
+gate *flags: build
     cargo build --release --example slowed
-    python3 benchmarks/gate/measure.py
+    python3 benchmarks/gate/measure.py "$@"
 
 # Rerun the paper's experiments, or the named ones, into results/paper
 reproduce *names: build
