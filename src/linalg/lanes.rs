@@ -103,30 +103,41 @@ fn rotate(rows: &mut [Lanes], squares: &mut [Lanes], p: usize, q: usize) {
     let (before, after) = rows.split_at_mut(q * side);
     let (first, second) = (&mut before[p * side..][..side], &mut after[..side]);
     let inner = dot(first, second);
-    let (mut first_square, mut second_square) = (squares[p], squares[q]);
-    let (mut cos, mut sin) = ([0.0; LANES], [0.0; LANES]);
-    for lane in 0..LANES {
-        let (inner, half) = (inner[lane], 0.5 * (second_square[lane] - first_square[lane]));
-        let radius = half.mul_add(half, inner * inner).sqrt();
-        let adjacent = (half.abs() + radius + TINY).copysign(half);
-        let inverse_length = adjacent.mul_add(adjacent, inner * inner).sqrt().recip();
-        cos[lane] = adjacent.abs() * inverse_length;
-        sin[lane] = inner * inverse_length.copysign(half);
-        // The shift is inner · tan, in a form that needs no second division.
-        let shift = (2.0 * radius * sin[lane] * sin[lane]).copysign(half);
-        first_square[lane] -= shift;
-        second_square[lane] += shift;
-    }
-    (squares[p], squares[q]) = (first_square, second_square);
+    let half = each(|lane| 0.5 * (squares[q][lane] - squares[p][lane]));
+    // One slow operation in each pass over the lanes, so that none waits for the one before it.
+    let radius = each(|lane| half[lane].mul_add(half[lane], inner[lane] * inner[lane]).sqrt());
+    let adjacent = each(|lane| half[lane].abs() + radius[lane] + TINY);
+    let length =
+        each(|lane| adjacent[lane].mul_add(adjacent[lane], inner[lane] * inner[lane]).sqrt());
+    let inverse_length = each(|lane| length[lane].recip());
+    let cos = each(|lane| adjacent[lane] * inverse_length[lane]);
+    let sin = each(|lane| inner[lane] * inverse_length[lane].copysign(half[lane]));
+    // The shift is inner · tan, in a form that needs no second division.
+    let shift = each(|lane| (2.0 * radius[lane] * sin[lane] * sin[lane]).copysign(half[lane]));
+    squares[p] = each(|lane| squares[p][lane] - shift[lane]);
+    squares[q] = each(|lane| squares[q][lane] + shift[lane]);
     for (first, second) in first.iter_mut().zip(second) {
-        let (a, b) = (*first, *second);
-        let (mut new_a, mut new_b) = (a, b);
-        for lane in 0..LANES {
-            new_a[lane] = cos[lane].mul_add(a[lane], -sin[lane] * b[lane]);
-            new_b[lane] = cos[lane].mul_add(b[lane], sin[lane] * a[lane]);
-        }
-        (*first, *second) = (new_a, new_b);
+        turn(first, second, &cos, &sin);
     }
+}
+
+/// Its arguments cannot overlap, so the compiler updates them in place with whole registers.
+#[inline(always)]
+fn turn(first: &mut Lanes, second: &mut Lanes, cos: &Lanes, sin: &Lanes) {
+    for lane in 0..LANES {
+        let (a, b) = (first[lane], second[lane]);
+        first[lane] = cos[lane].mul_add(a, -sin[lane] * b);
+        second[lane] = cos[lane].mul_add(b, sin[lane] * a);
+    }
+}
+
+#[inline(always)]
+fn each(value: impl Fn(usize) -> f64) -> Lanes {
+    let mut lanes = [0.0; LANES];
+    for (lane, slot) in lanes.iter_mut().enumerate() {
+        *slot = value(lane);
+    }
+    lanes
 }
 
 /// Entry (i, j) of Σₖ weightₖ rowₖ rowₖᵀ.
