@@ -136,22 +136,25 @@ fn weigh(tile: &mut Blocks, rows: Side, columns: Option<Side>, [same, other]: [f
             }
             let partners = columns.squares[first..].iter().zip(&columns.labels[first..]);
             for ((entry, loss), (&their_square, &their_label)) in row[first..].iter_mut().zip(&mut losses[first..]).zip(partners) {
-                let squared = entry.mul_add(-2.0, square + their_square);
-                // Unlike `max`, these comparisons let NaN through.
-                let distance = if squared < 0.0 { 0.0 } else { squared }.sqrt();
-                let (weight, excess) = if label == their_label {
-                    (same, if distance < NEAR { 0.0 } else { distance - NEAR })
-                } else {
-                    (other, if distance > FAR { 0.0 } else { distance - FAR })
-                };
+                // Choosing only between values at hand keeps the loop in SIMD where there are no masks.
                 let counts = *entry != f64::NEG_INFINITY;
-                *loss += if counts { weight * excess * excess } else { 0.0 };
+                let (weight, margin) = if label == their_label { (same, NEAR) } else { (other, FAR) };
+                let distance = positive_part(entry.mul_add(-2.0, square + their_square)).sqrt();
+                let sign = if label == their_label { 1.0 } else { -1.0 };
+                let excess = sign * positive_part(if counts { sign * (distance - margin) } else { 0.0 });
+                *loss += weight * excess * excess;
                 // Samples that coincide have no direction to move apart in.
-                *entry = if counts && distance > 0.0 { -4.0 * weight * excess / distance } else { 0.0 };
+                *entry = -4.0 * weight * excess / if distance > 0.0 { distance } else { f64::INFINITY };
             }
         }
     }
     2.0 * losses.iter().sum::<f64>()
+}
+
+/// Unlike `max`, this lets NaN through.
+#[inline(always)]
+fn positive_part(value: f64) -> f64 {
+    if value < 0.0 { 0.0 } else { value }
 }
 
 /// What each row of a tile adds to the Laplacian's diagonal.
