@@ -131,6 +131,7 @@ fn turn(first: &mut Lanes, second: &mut Lanes, cos: &Lanes, sin: &Lanes) {
     }
 }
 
+/// As `array::from_fn`, with which a rotation takes up to 30% longer on AVX2.
 #[inline(always)]
 fn each(value: impl Fn(usize) -> f64) -> Lanes {
     let mut lanes = [0.0; LANES];
