@@ -12,9 +12,9 @@ use rmo::task::Options;
 fn tasks(criterion: &mut Criterion) {
     let registry = Registry::default();
     for kind in registry.tasks() {
-        let mut group = criterion.benchmark_group(kind.name);
+        let mut group = criterion.benchmark_group(&kind.name);
         let set_up = || {
-            let loaded = kind.load(&Source::named(kind.default_data[0]));
+            let loaded = kind.load(&Source::named(&kind.default_data[0]));
             loaded.and_then(|loaded| kind.build(&loaded.dataset, &Options::default())).unwrap()
         };
         group.bench_function("load", |timer| timer.iter(set_up));

@@ -24,8 +24,8 @@ pub fn lay_out(plan: &Plan, registry: &Registry) -> Result<(Vec<Entry>, Option<P
         false => plan.tasks.iter().map(|name| registry.task(name)).collect::<Result<_>>()?,
     };
     let ranks = (!plan.ranks.is_empty()).then(|| "rank".to_owned());
-    for option in plan.options.given().into_iter().map(|(name, _)| name).chain(ranks) {
-        if !kinds.iter().any(|kind| kind.options.contains(&option.as_str())) {
+    for option in plan.options.iter().map(|(name, _)| name.to_owned()).chain(ranks) {
+        if !kinds.iter().any(|kind| kind.option(&option).is_some()) {
             return Err(Error::input(format!(
                 "`{option}` is not an option of {}",
                 plan.tasks.join(" or ")
@@ -54,7 +54,7 @@ pub fn lay_out(plan: &Plan, registry: &Registry) -> Result<(Vec<Entry>, Option<P
                     last = problem
                         .filter(|_| entries.last().is_some_and(|entry| entry.source == source));
                 }
-                Err(cause) => misfits.push((kind.name, source, cause)),
+                Err(cause) => misfits.push((kind.name.as_str(), source, cause)),
             }
         }
     }
@@ -79,7 +79,7 @@ fn sources(plan: &Plan, kind: &TaskKind) -> Vec<Source> {
         "" => kind
             .default_data
             .iter()
-            .map(|name| Source { data: (*name).into(), ..source.clone() })
+            .map(|name| Source { data: name.clone(), ..source.clone() })
             .collect(),
         _ => vec![source.clone()],
     };
@@ -102,17 +102,17 @@ fn of_pair(
     let (dataset, mut entries, mut last) = (loaded.dataset, Vec::new(), None);
     let data_hash = dataset.hash();
     let mut all_options = Vec::new();
-    for rank in or_default(&plan.ranks, plan.options.rank) {
-        let mut options = plan.options.clone();
-        options.rank = rank;
-        all_options.extend(kind.variants(&options));
+    for rank in or_default(&plan.ranks, None) {
+        let options =
+            rank.into_iter().fold(plan.options.clone(), |all, rank| all.with("rank", rank));
+        all_options.extend(kind.variants(&options)?);
     }
     all_options.dedup();
     for options in all_options {
         let problem = set_up(kind, &dataset, &options, plan.optimize_on_test)?;
         let problem_key = key(&json!([
             kind.name,
-            registry.code(kind.name),
+            registry.code(&kind.name),
             data_hash,
             options,
             plan.optimize_on_test
@@ -129,11 +129,11 @@ fn of_pair(
                     sampling,
                 )?;
                 let case = Case {
-                    task: kind.name.into(),
+                    task: kind.name.clone(),
                     dataset: dataset.name.clone(),
                     budget: workload.budget.to_string(),
                     batch_size: Some(workload.batch_size).filter(|&size| size > 0),
-                    rank: kind.options.contains(&"rank").then_some(shape.cols),
+                    rank: kind.option("rank").map(|_| shape.cols),
                     variant: variant.trim().into(),
                 };
                 let (source, data_hash, options) =

@@ -34,7 +34,7 @@ impl Registry {
     /// Adds a task, in place of any with its name.
     pub fn with_task(mut self, kind: TaskKind) -> Self {
         self.tasks.retain(|other| other.name != kind.name);
-        self.added.insert(kind.name.into());
+        self.added.insert(kind.name.clone());
         self.tasks.push(kind);
         self
     }
@@ -52,7 +52,7 @@ impl Registry {
     /// The task of this name.
     pub fn task(&self, name: &str) -> Result<&TaskKind> {
         let found = self.tasks.iter().find(|kind| kind.name == name);
-        found.ok_or_else(|| Error::unknown("task", name, self.tasks.iter().map(|kind| kind.name)))
+        found.ok_or_else(|| Error::unknown("task", name, self.tasks.iter().map(|kind| &*kind.name)))
     }
 
     /// The optimizer of this name.

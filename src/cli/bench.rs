@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::data_args::DataArgs;
+use super::option_args::OptionArgs;
 use super::{Verdict, output};
 use crate::Result;
 use crate::bench::{Data, Manifest, Plan, Registry, Session};
@@ -107,7 +108,7 @@ pub struct Args {
     checkpoint: Option<PathBuf>,
 
     #[command(flatten)]
-    options: Options,
+    options: OptionArgs,
     #[command(flatten)]
     data: DataArgs,
 }
@@ -129,7 +130,7 @@ const PLAN_FLAGS: [&str; 18] = [
     "set",
     "trials",
     "checkpoint",
-    "Options",
+    super::option_args::GROUP,
     "data",
     "Source",
 ];
@@ -154,7 +155,7 @@ pub fn run(args: Args, registry: &Registry) -> Result<Verdict> {
             optimize_on_test: args.optimize_on_test,
             save_solutions: args.save_solutions,
             diagnostics: args.diagnostics,
-            ..args.work.plan(&args.data, args.options)
+            ..args.work.plan(&args.data, args.options.0)
         },
     };
     let mut session = Session::plan(registry, plan, args.out.as_deref())?;

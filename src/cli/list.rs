@@ -14,11 +14,11 @@ pub fn run(registry: &Registry) -> Result<()> {
         Column::right("epochs"),
     ]);
     for kind in registry.tasks() {
-        let data = match kind.default_data {
+        let data = match &kind.default_data[..] {
             [first, _, ..] => format!("{first}, …"),
             only => only.concat(),
         };
-        tasks.row([kind.name.into(), kind.summary.into(), data, kind.default_epochs.to_string()]);
+        tasks.row([kind.name.clone(), kind.summary.clone(), data, kind.default_epochs.to_string()]);
     }
     for kind in registry.tasks().iter().filter(|kind| kind.default_data.len() > 1) {
         tasks.note(format!("{} runs on {}.", kind.name, kind.default_data.join(", ")));

@@ -6,6 +6,7 @@ mod data;
 mod data_args;
 mod job;
 mod list;
+mod option_args;
 mod output;
 mod report;
 mod sweep;
@@ -13,7 +14,7 @@ mod train;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::bench::Registry;
 use crate::bench::progress::notice;
@@ -65,9 +66,15 @@ enum Verdict {
     Failed,
 }
 
+/// The commands and their flags, those of the registry's tasks included.
+fn grammar(registry: &Registry) -> clap::Command {
+    Cli::command().mut_subcommands(|command| option_args::declare(command, registry.tasks()))
+}
+
 /// Runs the command line with the tasks and optimizers of `registry`.
 pub fn main(registry: &Registry) -> ExitCode {
-    match run(Cli::parse(), registry) {
+    let cli = Cli::from_arg_matches(&grammar(registry).get_matches());
+    match run(cli.unwrap_or_else(|error| error.exit()), registry) {
         Ok(Verdict::Passed) => ExitCode::SUCCESS,
         Ok(Verdict::Failed) => ExitCode::FAILURE,
         Err(error) => {
@@ -94,7 +101,7 @@ fn run(Cli { command, threads }: Cli, registry: &Registry) -> Result<Verdict> {
         Command::List => list::run(registry)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "rmo", &mut script);
+            clap_complete::generate(shell, &mut grammar(registry), "rmo", &mut script);
             output::print(&String::from_utf8_lossy(&script))?;
         }
     }

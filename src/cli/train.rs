@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use super::bench::WorkArgs;
 use super::data_args::DataArgs;
+use super::option_args::OptionArgs;
 use super::output::print;
 use crate::bench::progress::notice;
 use crate::bench::{Plan, Registry, Session};
-use crate::task::Options;
 use crate::train::Recipe;
 use crate::{Result, report};
 
@@ -37,7 +37,7 @@ pub struct Args {
     #[command(flatten)]
     recipe: Recipe,
     #[command(flatten)]
-    options: Options,
+    options: OptionArgs,
     #[command(flatten)]
     data: DataArgs,
 }
@@ -50,7 +50,7 @@ pub fn run(args: Args, registry: &Registry) -> Result<()> {
         tasks: vec![args.task],
         optimizers: vec!["rmo".into()],
         learned: [("rmo".into(), args.recipe)].into(),
-        ..args.work.plan(&args.data, args.options)
+        ..args.work.plan(&args.data, args.options.0)
     };
     let write_log = |rows: &[_]| report::csv::write_training(&log, rows);
     let checkpoint =

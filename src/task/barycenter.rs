@@ -11,7 +11,7 @@ pub fn kind() -> TaskKind {
     let summary = "SPD: the Bures-Wasserstein mean of covariances";
     let mut kind = TaskKind::new("barycenter", summary, &["emg-covariances"], build);
     (kind.wants, kind.training_steps) = (Wanted::Spd, 150_000);
-    kind.options = &["init"];
+    kind.options = vec![covariances::init_option()];
     kind
 }
 

@@ -10,8 +10,8 @@ use crate::{Error, Result};
 pub fn kind() -> TaskKind {
     let summary = "product of SPD: the constant of a Brascamp-Lieb inequality";
     let data = &["young", "holder", "loomis-whitney", "random"];
-    let mut kind = TaskKind::new("brascamp-lieb", summary, data, build);
-    (kind.wants, kind.own_data) = (Wanted::Maps, datum);
+    let mut kind = TaskKind::new("brascamp-lieb", summary, data, build).own_data(datum);
+    kind.wants = Wanted::Maps;
     (kind.default_epochs, kind.training_steps) = (30.0, 60_000);
     kind
 }

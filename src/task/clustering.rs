@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::centroids::Cloud;
 use super::kind::require;
 use super::softmax::argmax;
-use super::{Optimum, Options, Problem, Sampling, Scores, Task, TaskKind, covariances};
+use super::{Optimum, Options, Problem, Sampling, Scores, Task, TaskKind, TaskOption, covariances};
 use crate::Result;
 use crate::data::{Dataset, Samples, Split, Wanted};
 use crate::linalg::{Blocks, Rng, Shape, add_product, cholesky};
@@ -15,7 +15,9 @@ pub fn kind() -> TaskKind {
     let summary = "SPD: a centroid for each class of covariances, or K clusters";
     let mut kind = TaskKind::new("clustering", summary, &["texture-covariances"], build);
     (kind.wants, kind.training_steps) = (Wanted::Spd, 130_000);
-    kind.options = &["clusters", "init"];
+    let help = "Ignore the labels and fit this many centroids";
+    kind.options =
+        vec![TaskOption::count("clusters", help, 1..=1_000_000), covariances::init_option()];
     kind
 }
 
@@ -39,11 +41,11 @@ struct Clustering {
 fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
     let (samples, side) = covariances::samples(dataset)?;
     let factors = covariances::factors(&samples.train, side)?;
-    let (count, assignment) = if let Some(clusters) = options.clusters {
+    let (count, assignment) = if let Some(clusters) = options.count("clusters") {
         let most = samples.train.count();
         require!((1..=most).contains(&clusters), "--clusters must be from 1 to the {most} samples");
         require!(
-            options.init.is_none(),
+            options.get("init").is_none(),
             "--clusters starts from samples, so --init does not apply"
         );
         (clusters, Assignment::Nearest)

@@ -4,7 +4,7 @@ use rand::RngExt;
 
 use super::features::Features;
 use super::kind::{rank, require};
-use super::{Options, Problem, Sampling, Scores, Task, TaskKind};
+use super::{Options, Problem, Sampling, Scores, Task, TaskKind, TaskOption};
 use crate::Result;
 use crate::data::{Content, Dataset, Entries, Entry, Wanted};
 use crate::linalg::{Blocks, Shape, product, rng, solve, vectorized};
@@ -14,7 +14,11 @@ pub fn kind() -> TaskKind {
     let summary = "Grassmann: a low-rank matrix from some of its entries";
     let mut kind = TaskKind::new("completion", summary, &["orl-faces"], build);
     (kind.wants, kind.default_epochs, kind.training_steps) = (Wanted::Entries, 30.0, 100_000);
-    kind.options = &["rank", "observed", "lambda"];
+    kind.options = vec![
+        TaskOption::rank(),
+        TaskOption::fraction("observed", "The share of a dense matrix that is seen [default: 0.3]"),
+        TaskOption::positive("lambda", "The ridge penalty on the coefficients [default: 1e-6]"),
+    ];
     kind
 }
 
@@ -57,18 +61,21 @@ fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
     let (dimension, [observed, held_out], names) = match &dataset.content {
         Content::Entries(Entries { rows, columns, train, test }) => {
             require!(
-                options.observed.is_none(),
+                options.number("observed").is_none(),
                 "--observed is for a dense matrix, and this one is sparse"
             );
             (rows.len(), [train, test].map(|part| by_column(part, columns.len())), &columns[..])
         }
         _ => {
             let features = Features::of(dataset)?;
-            (features.dimension(), mask(&features, options.observed.unwrap_or(0.3))?, &[][..])
+            (
+                features.dimension(),
+                mask(&features, options.number("observed").unwrap_or(0.3))?,
+                &[][..],
+            )
         }
     };
-    let lambda = options.lambda.unwrap_or(1e-6);
-    require!(lambda > 0.0, "--lambda must be positive");
+    let lambda = options.number("lambda").unwrap_or(1e-6);
     for (index, column) in observed.iter().enumerate() {
         require!(
             !column.rows.is_empty(),

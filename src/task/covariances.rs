@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::kind::require;
-use super::{Init, Options};
+use super::{Options, TaskOption};
 use crate::data::{Content, Dataset, SampleShape, Samples, Split};
 use crate::linalg::{Blocks, Eigen, Shape, Solver, add_product, cholesky, product};
 use crate::manifold::Point;
@@ -57,13 +57,19 @@ pub fn aligned(mut turned: Blocks, factors: &Blocks, labels: Option<&[usize]>) -
     turned
 }
 
+/// `--init`. `scaled` is I times the geometric mean of the data's eigenvalues, so that units do not
+/// matter, and `identity` is I, as in the paper.
+pub fn init_option() -> TaskOption {
+    TaskOption::choice("init", "Where centroids start [default: scaled]", &["scaled", "identity"])
+}
+
 /// `count` multiples of I to start from, as `options` ask.
 pub fn start(factors: &Blocks, count: usize, options: &Options) -> Point {
     let Shape { count: samples, rows: side, .. } = factors.shape();
     let diagonals = factors.blocks().flat_map(|factor| factor.iter().step_by(side + 1));
     // The geometric mean of the factors' diagonals is the root of that of the eigenvalues.
-    let root = match options.init {
-        Some(Init::Identity) => 1.0,
+    let root = match options.choice("init") {
+        Some("identity") => 1.0,
         _ => (diagonals.map(|entry| entry.ln()).sum::<f64>() / (samples * side) as f64).exp(),
     };
     Blocks::identity(Shape::new(count, side, side)) * root

@@ -6,7 +6,7 @@ use super::features::Features;
 use super::kind::rank;
 use super::linear::{Head, Linear, Projected};
 use super::moments::Moment;
-use super::{Optimum, Options, Problem, Scores, TaskKind};
+use super::{Optimum, Options, Problem, Scores, TaskKind, TaskOption};
 use crate::Result;
 use crate::data::Dataset;
 use crate::linalg::{Blocks, Shape, product};
@@ -16,7 +16,7 @@ pub fn kind() -> TaskKind {
     let summary = "sphere or Stiefel: the covariance's leading eigenvectors";
     let mut kind = TaskKind::new("eigenvector", summary, &["mnist-10k"], build);
     (kind.default_epochs, kind.training_steps) = (5.0, 200_000);
-    kind.options = &["rank", "no-center"];
+    kind.options = vec![TaskOption::rank(), TaskOption::no_center()];
     kind
 }
 
@@ -32,7 +32,7 @@ struct Brockett {
 fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
     let stored = Features::of(dataset)?;
     let shape = Shape::matrix(stored.dimension(), rank(options, 1, stored.dimension())?);
-    let features = if options.no_center { stored } else { stored.centred() };
+    let features = if options.switch("no-center") { stored } else { stored.centred() };
     let weight = |_, i, j| if i == j { (shape.cols - j) as f64 / shape.cols as f64 } else { 0.0 };
     let head = Brockett {
         weights: Blocks::from_fn(Shape::matrix(shape.cols, shape.cols), weight),

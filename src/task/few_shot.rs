@@ -7,7 +7,7 @@ use rand::seq::SliceRandom;
 use super::features::{Features, row_squares};
 use super::kind::require;
 use super::softmax::{argmax, cross_entropy};
-use super::{Options, Problem, Sampling, Scores, Task, TaskKind};
+use super::{Options, Problem, Sampling, Scores, Task, TaskKind, TaskOption};
 use crate::Result;
 use crate::data::Dataset;
 use crate::linalg::{Blocks, Rng, Shape, add_product, product, rng};
@@ -22,11 +22,12 @@ pub fn kind() -> TaskKind {
     let summary = "Poincare ball: class prototypes for N-way K-shot episodes";
     let mut kind = TaskKind::new("few-shot", summary, &["texture-features"], build);
     (kind.default_epochs, kind.training_steps) = (10.0, 200_000);
-    kind.options = &["ways", "shots", "episodes"];
-    kind.variants = |options| {
-        let shots = options.shots.map_or(vec![1, 5], |shots| vec![shots]);
-        shots.into_iter().map(|shots| Options { shots: Some(shots), ..options.clone() }).collect()
-    };
+    kind.options = vec![
+        TaskOption::count("ways", "Classes in an episode [default: 5]", 2..=100_000),
+        TaskOption::count("shots", "Support samples of each class [default: 1,5]", 1..=100_000)
+            .each_by_default([1, 5]),
+        TaskOption::count("episodes", "Episodes to report on [default: 600]", 1..=100_000),
+    ];
     kind
 }
 
@@ -48,10 +49,8 @@ struct Labelled {
 }
 
 fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
-    let (ways, shots) = (options.ways.unwrap_or(5), options.shots.unwrap_or(5));
-    let count = options.episodes.unwrap_or(600);
-    require!(ways >= 2 && shots >= 1, "an episode needs at least 2 ways and 1 shot");
-    require!((1..=100_000).contains(&count), "--episodes must be from 1 to 100000");
+    let (ways, shots) = (options.count("ways").unwrap_or(5), options.count("shots").unwrap_or(5));
+    let count = options.count("episodes").unwrap_or(600);
     let centred = Features::of(dataset)?.with_disjoint_classes()?.centred();
     let norms: f64 = centred.squared_norms().iter().map(|square| square.sqrt()).sum();
     let mean_norm = norms / centred.count() as f64;

@@ -2,9 +2,20 @@
 
 use std::sync::Arc;
 
-use super::{Options, Task};
+use super::{Options, Task, TaskOption};
 use crate::data::{self, Dataset, Loaded, Source, Wanted};
 use crate::{Error, Result};
+
+/// Refuses input unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $($message:tt)*) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::Error::input(format!($($message)*)));
+        }
+    };
+}
+pub(super) use require;
 
 /// A task set up on a data set.
 #[derive(Clone)]
@@ -31,49 +42,55 @@ impl Problem {
     }
 }
 
+type Build = dyn Fn(&Dataset, &Options) -> Result<Problem> + Send + Sync;
+type OwnData = dyn Fn(&str) -> Option<Dataset> + Send + Sync;
+
 /// A task that users can name.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TaskKind {
     /// The name for `--task`.
-    pub name: &'static str,
-    /// One line for `rmo list`.
-    pub summary: &'static str,
+    pub name: String,
+    /// One line for `rmo list`, as `MANIFOLD: what it finds`. The list is grouped by the first part.
+    pub summary: String,
     /// The kind of data that it takes.
     pub wants: Wanted,
     /// The data sets to run on when none is named.
-    pub default_data: &'static [&'static str],
+    pub default_data: Vec<String>,
     /// The default budget.
     pub default_epochs: f64,
     /// The optimizer steps that training the learned optimizer spends by default.
     pub training_steps: u64,
-    /// The flags among [`Options`] that it takes, without their dashes.
-    pub options: &'static [&'static str],
-    build: fn(&Dataset, &Options) -> Result<Problem>,
-    pub(crate) own_data: fn(&str) -> Option<Dataset>,
-    pub(super) variants: fn(Options) -> Vec<Options>,
+    /// The options that it takes.
+    pub options: Vec<TaskOption>,
+    build: Arc<Build>,
+    pub(crate) own_data: Arc<OwnData>,
 }
 
 impl TaskKind {
     /// A task on vectors, with a budget of 10 epochs. The public fields change the defaults.
     pub fn new(
-        name: &'static str,
-        summary: &'static str,
-        default_data: &'static [&'static str],
-        build: fn(&Dataset, &Options) -> Result<Problem>,
+        name: impl Into<String>,
+        summary: impl Into<String>,
+        default_data: &[&str],
+        build: impl Fn(&Dataset, &Options) -> Result<Problem> + Send + Sync + 'static,
     ) -> Self {
         Self {
-            name,
-            summary,
+            name: name.into(),
+            summary: summary.into(),
             wants: Wanted::Vectors,
-            default_data,
+            default_data: default_data.iter().map(|&name| name.into()).collect(),
             default_epochs: 10.0,
             training_steps: 50_000,
-            options: &[],
-            build,
-            own_data: |_| None,
-            variants: |options| vec![options],
+            options: Vec::new(),
+            build: Arc::new(build),
+            own_data: Arc::new(|_| None),
         }
+    }
+
+    /// Lets `make` answer the names of data sets that the task generates itself.
+    pub fn own_data(self, make: impl Fn(&str) -> Option<Dataset> + Send + Sync + 'static) -> Self {
+        Self { own_data: Arc::new(make), ..self }
     }
 
     /// Loads data for this task.
@@ -84,34 +101,49 @@ impl TaskKind {
         }
     }
 
-    /// The sets of options to run, given the user's. Those of other tasks are dropped.
-    pub(crate) fn variants(&self, options: &Options) -> Vec<Options> {
-        (self.variants)(options.only(self.options))
+    /// The option of this name, if the task takes it.
+    pub fn option(&self, name: &str) -> Option<&TaskOption> {
+        self.options.iter().find(|option| option.name == name)
     }
 
-    /// Sets the task up, or says why the data does not fit it.
+    /// The valid options of each case to run: one for each combination of the values in lists.
+    /// The options of other tasks are dropped.
+    pub fn variants(&self, given: &Options) -> Result<Vec<Options>> {
+        /// Far more cases than could be run.
+        const MAX_VARIANTS: usize = 10_000;
+        self.options.iter().try_fold(vec![Options::default()], |variants, option| {
+            let values = option.values(given.get(&option.name));
+            require!(
+                variants.len() * values.len() <= MAX_VARIANTS,
+                "the lists of options make more than {MAX_VARIANTS} cases"
+            );
+            let pairs = variants
+                .iter()
+                .flat_map(|options| values.iter().map(move |value| (options.clone(), value)));
+            pairs
+                .map(|(options, value)| match value {
+                    Some(value) => Ok(options.with(&option.name, option.validate(value)?)),
+                    None => Ok(options),
+                })
+                .collect()
+        })
+    }
+
+    /// Sets the task up, or says why the options or the data do not fit it.
     pub fn build(&self, dataset: &Dataset, options: &Options) -> Result<Problem> {
-        (self.build)(dataset, options).map_err(|cause| {
+        let valid = options.iter().map(|(name, value)| {
+            let foreign = || Error::input(format!("`{name}` is not an option of {}", self.name));
+            Ok((name.to_owned(), self.option(name).ok_or_else(foreign)?.validate(value)?))
+        });
+        (self.build)(dataset, &valid.collect::<Result<_>>()?).map_err(|cause| {
             Error::input(format!("{}: task `{}`: {cause}", dataset.origin, self.name))
         })
     }
 }
 
-/// Refuses input unless the condition holds.
-macro_rules! require {
-    ($condition:expr, $($message:tt)*) => {
-        let holds: bool = $condition;
-        if !holds {
-            return Err($crate::Error::input(format!($($message)*)));
-        }
-    };
-}
-pub(super) use require;
-
 /// The rank to use, checked against the dimension.
 pub(super) fn rank(options: &Options, default: usize, dimension: usize) -> Result<usize> {
-    let rank = options.rank.unwrap_or(default.clamp(1, dimension));
-    require!(rank >= 1, "the rank must be at least 1");
+    let rank = options.count("rank").unwrap_or(default.clamp(1, dimension));
     require!(rank <= dimension, "rank {rank} is above the dimension of the data, {dimension}");
     Ok(rank)
 }

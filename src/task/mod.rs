@@ -25,7 +25,7 @@ mod softmax;
 pub use check::check_gradient;
 pub use features::Features;
 pub use kind::{Problem, TaskKind};
-pub use options::{Init, Options};
+pub use options::{OptionValue, Options, TaskOption};
 
 use crate::linalg::{Blocks, Rng};
 use crate::manifold::{Manifold, Point, Tangent};

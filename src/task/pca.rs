@@ -4,7 +4,7 @@ use super::features::Features;
 use super::kind::rank;
 use super::linear::{Head, Linear, Projected};
 use super::moments::Moment;
-use super::{Optimum, Options, Problem, Scores, TaskKind};
+use super::{Optimum, Options, Problem, Scores, TaskKind, TaskOption};
 use crate::Result;
 use crate::data::Dataset;
 use crate::linalg::{Blocks, Shape};
@@ -14,7 +14,7 @@ pub fn kind() -> TaskKind {
     let summary = "Grassmann: the subspace that reconstructs the samples best";
     let mut kind = TaskKind::new("pca", summary, &["mnist-10k"], build);
     (kind.default_epochs, kind.training_steps) = (5.0, 150_000);
-    kind.options = &["rank", "no-center"];
+    kind.options = vec![TaskOption::rank(), TaskOption::no_center()];
     kind
 }
 
@@ -29,7 +29,7 @@ fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
     let stored = Features::of(dataset)?;
     let dimension = stored.dimension();
     let rank = rank(options, (dimension / 2).min(32), dimension)?;
-    let features = if options.no_center { stored } else { stored.centred() };
+    let features = if options.switch("no-center") { stored } else { stored.centred() };
     let head = Reconstruction {
         squared_norms: features.squared_norms(),
         train: Moment::of(&features),

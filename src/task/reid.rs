@@ -5,7 +5,7 @@ use super::kind::{rank, require};
 use super::linear::{Head, Linear, Projected, stiefel_unless};
 use super::neighbours::{Relevance, retrieval};
 use super::pairs::{Contrastive, Embedding, unit_spread};
-use super::{Options, Problem, Scores, TaskKind};
+use super::{Options, Problem, Scores, TaskKind, TaskOption};
 use crate::Result;
 use crate::data::Dataset;
 use crate::linalg::{Blocks, Shape, product};
@@ -15,7 +15,7 @@ pub fn kind() -> TaskKind {
     let summary = "Stiefel: a projection for retrieving classes that training never saw";
     let mut kind = TaskKind::new("reid", summary, &["texture-features"], build);
     (kind.default_epochs, kind.training_steps) = (4.0, 100_000);
-    kind.options = &["rank", "unconstrained"];
+    kind.options = vec![TaskOption::rank(), TaskOption::unconstrained()];
     kind
 }
 
@@ -34,7 +34,7 @@ fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
     let test = features.test().expect("disjoint classes make a test split");
     let head =
         Retrieval { pairs: Contrastive::new(&features)?, relevance: relevance(&test)?, test };
-    let manifold = stiefel_unless(options.unconstrained, Shape::matrix(dimension, rank));
+    let manifold = stiefel_unless(options.switch("unconstrained"), Shape::matrix(dimension, rank));
     Ok(Problem::new(Linear { manifold, features, head }))
 }
 

@@ -4,7 +4,7 @@ use super::features::Features;
 use super::linear::{Head, Linear, Projected};
 use super::neighbours::nearest_neighbour_accuracy;
 use super::pairs::{Contrastive, Embedding, unit_spread};
-use super::{Optimum, Options, Problem, Scores, TaskKind};
+use super::{Optimum, Options, Problem, Scores, TaskKind, TaskOption};
 use crate::Result;
 use crate::data::Dataset;
 use crate::linalg::{Blocks, Rng, Shape};
@@ -14,7 +14,7 @@ pub fn kind() -> TaskKind {
     let summary = "SPD: a Mahalanobis metric by the contrastive loss";
     let mut kind = TaskKind::new("similarity", summary, &["fashion-features"], build);
     (kind.default_epochs, kind.training_steps) = (4.0, 15_000);
-    kind.options = &["unconstrained"];
+    kind.options = vec![TaskOption::unconstrained()];
     kind
 }
 
@@ -28,8 +28,10 @@ struct Mahalanobis {
 
 fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
     let features = unit_spread(Features::of(dataset)?)?;
-    let head =
-        Mahalanobis { pairs: Contrastive::new(&features)?, unconstrained: options.unconstrained };
+    let head = Mahalanobis {
+        pairs: Contrastive::new(&features)?,
+        unconstrained: options.switch("unconstrained"),
+    };
     let manifold: Box<dyn Manifold> = match (head.unconstrained, features.dimension()) {
         (true, side) => Box::new(Euclidean::symmetric(side)),
         (false, side) => Box::new(Spd::new(1, side)),

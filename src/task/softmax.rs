@@ -3,7 +3,7 @@
 use super::features::{CHUNK, Features};
 use super::kind::require;
 use super::linear::{Head, Linear, Projected, stiefel_unless};
-use super::{Options, Problem, Scores, TaskKind};
+use super::{Options, Problem, Scores, TaskKind, TaskOption};
 use crate::Result;
 use crate::data::Dataset;
 use crate::linalg::{Blocks, Real, Shape, sum, vectorized};
@@ -13,14 +13,14 @@ pub fn faces() -> TaskKind {
     let summary = "Stiefel: a softmax classifier of faces, with orthonormal weights";
     let mut kind = TaskKind::new("faces", summary, &["orl-faces"], build);
     (kind.default_epochs, kind.training_steps) = (30.0, 102_000);
-    kind.options = &["unconstrained"];
+    kind.options = vec![TaskOption::unconstrained()];
     kind
 }
 
 pub fn texture() -> TaskKind {
     let mut kind = faces();
-    (kind.name, kind.default_data) = ("texture", &["texture-features"]);
-    kind.summary = "Stiefel: the same classifier on deep features of textures";
+    (kind.name, kind.default_data) = ("texture".into(), vec!["texture-features".into()]);
+    kind.summary = "Stiefel: the same classifier on deep features of textures".into();
     kind
 }
 
@@ -34,7 +34,8 @@ fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
         classes <= dimension,
         "{classes} classes need as many orthonormal columns, but the dimension is only {dimension}"
     );
-    let manifold = stiefel_unless(options.unconstrained, Shape::matrix(dimension, classes));
+    let manifold =
+        stiefel_unless(options.switch("unconstrained"), Shape::matrix(dimension, classes));
     Ok(Problem::new(Linear { manifold, features, head: CrossEntropy }))
 }
 

@@ -95,8 +95,8 @@ mod tests {
 
     #[test]
     fn the_gradient_equals_finite_differences_on_every_manifold() {
-        let (plain, rank) = (Options::default(), Options { rank: Some(3), ..Options::default() });
-        let free = Options { unconstrained: true, ..Options::default() };
+        let (plain, rank) = (Options::default(), Options::default().with("rank", 3));
+        let free = Options::default().with("unconstrained", true);
         check("clustering", "texture-covariances", &plain, 3.0, Recipe::default());
         check("pca", "letters", &rank, 0.01, Recipe::default());
         check("faces", "segment", &plain, 1e-4, Recipe::default());

@@ -44,7 +44,7 @@ pub fn when_warm(task: &dyn Task, method: &Method, settings: &Settings) -> u64 {
 fn stochastic_steps_allocate_nothing_once_warm() {
     let registry = Registry::default();
     for kind in registry.tasks() {
-        let problem = problem(kind.name, kind.default_data[0], "");
+        let problem = problem(&kind.name, &kind.default_data[0], "");
         let is_stochastic = |method: &&Method| {
             matches!(method.step_size, StepSize::Scheduled | StepSize::Automatic)
                 && method.objection(problem.task()).is_none()

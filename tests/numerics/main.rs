@@ -57,12 +57,11 @@ fn expected(name: &str) -> Blocks {
 
 /// The options that these flags set.
 fn options(flags: &str) -> Options {
-    #[derive(clap::Parser)]
-    struct Line {
-        #[command(flatten)]
-        options: Options,
-    }
-    <Line as clap::Parser>::parse_from(["rmo"].into_iter().chain(flags.split_whitespace())).options
+    let option = |flag: &str| match flag.trim().split_once([' ', '=']) {
+        Some((name, value)) => (name.to_owned(), value.into()),
+        None => (flag.trim().to_owned(), true.into()),
+    };
+    flags.split("--").skip(1).map(option).collect()
 }
 
 fn problem(task: &str, data: &str, flags: &str) -> Problem {

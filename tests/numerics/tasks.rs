@@ -15,10 +15,10 @@ fn gaussian(rows: usize, cols: usize) -> Blocks {
 fn every_gradient_equals_finite_differences() {
     let variants = [("unconstrained", ""), ("no-center", ""), ("rank", "3"), ("clusters", "4")];
     for kind in Registry::default().tasks() {
-        let own = variants.iter().filter(|(name, _)| kind.options.contains(name));
+        let own = variants.iter().filter(|(name, _)| kind.option(name).is_some());
         for flags in own.map(|(name, value)| format!("--{name} {value}")).chain([String::new()]) {
-            for data in kind.default_data {
-                let problem = problem(kind.name, data, &flags);
+            for data in &kind.default_data {
+                let problem = problem(&kind.name, data, &flags);
                 check_gradient(problem.task(), 1)
                     .unwrap_or_else(|e| panic!("{} {flags}: {e}", kind.name));
             }
