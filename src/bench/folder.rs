@@ -36,9 +36,9 @@ pub fn earlier_work(dir: &Path) -> Result<Option<Manifest>> {
     match fs::read_dir(dir) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
         Err(cause) => Err(Error::in_file(dir, cause)),
-        Ok(mut entries) => match entries
-            .any(|entry| entry.is_ok_and(|entry| !crate::files::is_partial(&entry.path())))
-        {
+        Ok(mut entries) => match entries.any(|entry| {
+            entry.is_ok_and(|entry| !entry.file_name().to_string_lossy().starts_with('.'))
+        }) {
             true => Err(other_work(dir, "its files are not results of rmo")),
             false => Ok(None),
         },

@@ -49,7 +49,7 @@ impl Store {
     pub fn put(&self, key: &str, value: &impl Serialize) -> Result<()> {
         let path = self.path(key, "json");
         let json = serde_json::to_vec(&Versioned { format_version: VERSION, value });
-        files::replace(&path, json.map_err(|cause| Error::writing(&path, cause))?)
+        files::replace_without_sync(&path, json.map_err(|cause| Error::writing(&path, cause))?)
     }
 
     /// What is stored under a key, or else what `compute` gives, and whether it was stored.

@@ -125,16 +125,10 @@ impl Session<'_> {
             return Err(Error::input(format!("cannot train: {reason}")));
         }
         let origin = self.origin(&entry, "rmo")?;
-        let resumed = match (path.exists() && !force).then(|| Checkpoint::read(path)) {
-            None => None,
-            Some(Ok(checkpoint)) if checkpoint.origin == origin => Some(checkpoint),
-            Some(_) => {
-                return Err(Error::in_file(
-                    path,
-                    "it holds something else; choose another --out, or pass --force",
-                ));
-            }
-        };
+        let resumed = Checkpoint::read(path).ok().filter(|old| !force && old.origin == origin);
+        crate::files::check_output(path, &[entry.source.data.clone().into()], force, |_| {
+            resumed.is_some()
+        })?;
         let save = |checkpoint: &Checkpoint| {
             checkpoint.write(path).and_then(|()| on_save(&log_rows(&entry.case, "rmo", checkpoint)))
         };
