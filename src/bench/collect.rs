@@ -59,8 +59,9 @@ impl Session<'_> {
                     .get(&run_key(entrant, seed))
                     .unwrap_or_else(|| absent(Status::Failed, "it has not been run")),
             };
-            let reached =
-                curve.iter().find(|point| target.is_some_and(|target| point.gap <= target));
+            let reached = curve
+                .iter()
+                .find(|point| point.gap.zip(target).is_some_and(|(gap, target)| gap <= target));
             row.time_to_target_s =
                 reached.map(|point| point.wall_s).filter(|_| row.status == Status::Ok);
             // The key is made of the data's content, so the run may have been stored under another name.

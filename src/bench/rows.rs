@@ -59,6 +59,18 @@ pub enum Status {
     Skipped,
 }
 
+/// What an optimizer was given before its runs. The leaderboard lists each division apart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Division {
+    /// Nothing was fitted to the case.
+    Untuned,
+    /// Its settings were tuned on the case.
+    Tuned,
+    /// It was trained on the case.
+    Trained,
+}
+
 /// A row of `runs.csv`: one seed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct RunRow {
@@ -98,6 +110,21 @@ pub struct RunRow {
     pub host: String,
     /// That machine's processor.
     pub cpu: String,
+    /// The Riemannian norm of the full gradient, found off the clock.
+    #[serde(default)]
+    pub gradient_norm: Option<f64>,
+    /// Gradient work until the gap first met the target, if it did.
+    #[serde(default)]
+    pub epochs_to_target: Option<f64>,
+    /// Why the run ended, such as `budget`, `converged` or `line-search-failed`.
+    #[serde(default)]
+    pub stop: String,
+    /// The part of `wall_s` spent in the oracle, for an optimizer written in Python.
+    #[serde(default)]
+    pub oracle_s: Option<f64>,
+    /// How many identical runs were timed together to find `wall_s`. A brief run takes several.
+    #[serde(default)]
+    pub timed_runs: Option<u64>,
     /// The task's other figures.
     pub metrics: Metrics,
 }
@@ -133,7 +160,7 @@ pub struct SummaryRow {
     pub test_loss: Option<f64>,
     /// The optimum that gaps are measured from.
     pub reference_loss: Option<f64>,
-    /// `exact` or `best-found`.
+    /// `exact`, `best-found`, `given` or `none`. Under `none` every gap is empty.
     pub reference_kind: String,
     /// The training loss less the reference loss.
     pub gap: Option<f64>,
@@ -167,6 +194,40 @@ pub struct SummaryRow {
     pub training_peak_bytes: Option<u64>,
     /// Whether the trained optimizer came from the cache or a checkpoint.
     pub training_cached: bool,
+    /// Whether the verdict calls this row best. Writing `summary.csv` sets it.
+    #[serde(default)]
+    pub best: bool,
+    /// Gradient work of the tuning trials, added up.
+    #[serde(default)]
+    pub tuning_epochs: Option<f64>,
+    /// Gradient work until the gap met the target, if the median seed's did.
+    #[serde(default)]
+    pub epochs_to_target: Option<f64>,
+    /// The Riemannian norm of the full gradient, found off the clock.
+    #[serde(default)]
+    pub gradient_norm: Option<f64>,
+    /// What the settings were chosen for: `gap`, `target`, or empty if nothing was chosen.
+    #[serde(default)]
+    pub tuned_for: String,
+    /// How the row was prepared; empty for a task's classical or direct method.
+    #[serde(default)]
+    pub division: Option<Division>,
+    /// The kind of method, such as `sgd`, `variance-reduced`, `adaptive`, `full-gradient` or
+    /// `learned`.
+    #[serde(default)]
+    pub family: String,
+    /// What a checkpoint or a frozen setting was trained or tuned on, if not this case.
+    #[serde(default)]
+    pub prepared_on: String,
+    /// `python`, or empty for Rust.
+    #[serde(default)]
+    pub language: String,
+    /// The part of `wall_s` spent in the oracle, for an optimizer written in Python.
+    #[serde(default)]
+    pub oracle_s: Option<f64>,
+    /// Why the runs ended, as in [`RunRow::stop`]. A failure of any seed takes precedence.
+    #[serde(default)]
+    pub stop: String,
     /// The task's other figures.
     pub metrics: Metrics,
 }
@@ -191,9 +252,12 @@ pub struct CurveRow {
     /// The loss on the test split.
     pub test_loss: Option<f64>,
     /// The training loss less the reference loss.
-    pub gap: f64,
+    pub gap: Option<f64>,
     /// A fraction, on the test split.
     pub accuracy: Option<f64>,
+    /// The Riemannian norm of the full gradient, found off the clock.
+    #[serde(default)]
+    pub gradient_norm: Option<f64>,
 }
 
 /// A row of `tuning.csv`: one trial.
@@ -259,6 +323,21 @@ pub struct DiagnosticRow {
     pub subspace_distance: Option<f64>,
 }
 
+/// A row of `sensitivity.csv`: one run at one step size, with the other settings as chosen.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct SensitivityRow {
+    /// The comparison.
+    pub case: Case,
+    /// The optimizer's name.
+    pub optimizer: String,
+    /// The step size.
+    pub lr: f64,
+    /// The run's seed.
+    pub seed: u64,
+    /// The final training gap; empty if the run diverged.
+    pub gap: Option<f64>,
+}
+
 /// All the rows of an output folder.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Results {
@@ -274,4 +353,7 @@ pub struct Results {
     pub training: Vec<TrainingRow>,
     /// `diagnostics.csv`, present with `--diagnostics`.
     pub diagnostics: Vec<DiagnosticRow>,
+    /// `sensitivity.csv`, present with `--sensitivity`.
+    #[serde(default)]
+    pub sensitivity: Vec<SensitivityRow>,
 }

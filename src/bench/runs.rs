@@ -236,7 +236,8 @@ fn rows(mut row: RunRow, arena: &Arena, measured: &Measured, fastest: f64) -> St
         wall_s: evaluation.stamp.seconds * pace,
         train_loss: evaluation.train_loss,
         test_loss: evaluation.scores.test_loss.and_then(finite),
-        gap: evaluation.train_loss - optimum,
+        gap: Some(evaluation.train_loss - optimum),
+        gradient_norm: None,
         accuracy: evaluation.scores.accuracy,
     };
     let curve = measured

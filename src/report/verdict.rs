@@ -2,10 +2,23 @@
 
 use super::comparison::{Comparison, best_gap, worst_gap};
 use super::number;
-use crate::bench::rows::{Status, SummaryRow};
+use crate::bench::rows::{Results, Status, SummaryRow};
 
 /// The most optimizers that a sentence names before it counts them instead.
 const MOST_NAMED: usize = 4;
+
+/// The summary, with `best` set on the rows that the verdict calls best.
+pub fn marked(results: &Results) -> Vec<SummaryRow> {
+    let mut summary = results.summary.clone();
+    for comparison in Comparison::all(results) {
+        let leader = &comparison.ranking[0].optimizer;
+        let wins = verdict(&comparison).starts_with(&format!("{leader} is best"));
+        for row in summary.iter_mut().filter(|row| row.case == *comparison.case) {
+            row.best = wins && row.optimizer == *leader;
+        }
+    }
+    summary
+}
 
 /// One sentence on the winner. A row is best only if its worst seed beats every other row's best.
 pub fn verdict(comparison: &Comparison) -> String {

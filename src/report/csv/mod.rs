@@ -17,6 +17,23 @@ const CURVES: &str = "curves.csv";
 const TUNING: &str = "tuning.csv";
 const TRAINING: &str = "training.csv";
 const DIAGNOSTICS: &str = "diagnostics.csv";
+const SENSITIVITY: &str = "sensitivity.csv";
+
+/// Columns that the folders of release 0.1 lack. They read as empty.
+const LATER_COLUMNS: [&str; 12] = [
+    "best",
+    "tuning_epochs",
+    "epochs_to_target",
+    "gradient_norm",
+    "tuned_for",
+    "division",
+    "family",
+    "prepared_on",
+    "language",
+    "oracle_s",
+    "stop",
+    "timed_runs",
+];
 
 /// Written before text that a spreadsheet would otherwise take for a formula.
 const TEXT_MARK: char = '\'';
@@ -26,15 +43,16 @@ const METRIC_MARK: &str = "metric.";
 
 /// Writes the CSV files into `dir`, each whole or not at all.
 ///
-/// `training.csv` and `diagnostics.csv` exist only when they have rows.
+/// `training.csv`, `diagnostics.csv` and `sensitivity.csv` exist only when they have rows.
 pub fn write(dir: &Path, results: &Results) -> Result<()> {
     writer::write(&dir.join(RUNS), &results.runs)?;
     writer::write(&dir.join(CURVES), &results.curves)?;
     writer::write(&dir.join(TUNING), &results.tuning)?;
     writer::write_optional(&dir.join(TRAINING), &results.training)?;
     writer::write_optional(&dir.join(DIAGNOSTICS), &results.diagnostics)?;
+    writer::write_optional(&dir.join(SENSITIVITY), &results.sensitivity)?;
     // Last, so that a folder with a summary has the other files too.
-    writer::write(&dir.join(SUMMARY), &results.summary)
+    writer::write(&dir.join(SUMMARY), &super::verdict::marked(results))
 }
 
 /// Reads back what [`write()`] wrote. Columns may be in any order.
@@ -49,6 +67,7 @@ pub fn read(dir: &Path) -> Result<Results> {
         tuning: reader::read(&dir.join(TUNING))?,
         training: reader::read_optional(&dir.join(TRAINING))?,
         diagnostics: reader::read_optional(&dir.join(DIAGNOSTICS))?,
+        sensitivity: reader::read_optional(&dir.join(SENSITIVITY))?,
     })
 }
 

@@ -9,7 +9,7 @@ use serde::de::value::{Error as CellError, MapDeserializer};
 use serde::de::{DeserializeOwned, Error as _, IntoDeserializer, Visitor};
 use serde::{Deserializer, Serialize};
 
-use super::{METRIC_MARK, TEXT_MARK, writer};
+use super::{LATER_COLUMNS, METRIC_MARK, TEXT_MARK, writer};
 use crate::{Error, Result};
 
 /// Reads every row of the file at `path`.
@@ -61,7 +61,8 @@ impl<'a> Layout<'a> {
                 return Err(format!("two columns are named `{column}`"));
             }
         }
-        if let Some(missing) = fields.iter().find(|field| !positions.contains_key(field.as_str())) {
+        let mut required = fields.iter().filter(|field| !LATER_COLUMNS.contains(&field.as_str()));
+        if let Some(missing) = required.find(|field| !positions.contains_key(field.as_str())) {
             return Err(format!("no column `{missing}`"));
         }
         let is_metric = |column: &&str| fields.iter().all(|field| field != column);
@@ -136,7 +137,11 @@ impl<'de> Deserializer<'de> for Field<'_> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, CellError> {
-        let fields = fields.iter().map(|&column| (column, Field { column, ..self }));
+        let present = |column: &&&str| {
+            self.layout.positions.contains_key(**column) || !LATER_COLUMNS.contains(column)
+        };
+        let fields =
+            fields.iter().filter(present).map(|&column| (column, Field { column, ..self }));
         visitor.visit_map(MapDeserializer::new(fields))
     }
 

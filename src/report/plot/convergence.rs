@@ -48,14 +48,14 @@ fn chart<'a>(
     let takes_steps = |name: &str| comparison.runs_of(name).any(|run| run.steps > Some(0));
     let shown = |point: &&&CurveRow| !(log_x && point.step == 0 && takes_steps(&point.optimizer));
     let samples = comparison.curves.iter().filter(shown).filter_map(|&point| {
-        Some((point.optimizer.as_str(), point.seed, (x(point)?, comparison.floored(point.gap))))
+        Some((point.optimizer.as_str(), point.seed, (x(point)?, comparison.floored(point.gap?))))
     });
     let series = seeds::series(comparison, palette, Scales { log_x, log_y: true }, samples);
 
     let mut levels = Vec::new();
     levels.extend(comparison.target().map(|target| ("target", comparison.floored(target))));
     let floor = comparison.floored(0.0);
-    if comparison.curves.iter().any(|point| point.gap <= floor) {
+    if comparison.curves.iter().any(|point| point.gap.is_some_and(|gap| gap <= floor)) {
         levels.retain(|level| level.1 > floor);
         levels.push(("rounding error", floor));
     }

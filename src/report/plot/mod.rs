@@ -50,7 +50,7 @@ fn gap_axis(title: &str, comparison: &Comparison, gaps: impl Iterator<Item = f64
     /// The axis ends at this many times the gap at the start.
     const HEADROOM: f64 = 10.0;
     let starts = comparison.curves.iter().filter(|point| point.step == 0);
-    let start = starts.map(|point| comparison.floored(point.gap)).reduce(f64::max);
+    let start = starts.filter_map(|point| Some(comparison.floored(point.gap?))).reduce(f64::max);
     let top = start.map_or(f64::INFINITY, |start| HEADROOM * start);
     Axis::log(title, gaps.filter(|gap| gap.is_finite()).map(|gap| gap.min(top)))
 }

@@ -18,7 +18,8 @@ fn text(dir: &TempDir, file: &str) -> String {
 /// `Debug` prints every bit that matters, and unlike `==` it finds NaN equal to NaN.
 fn assert_round_trips(results: &Results) {
     let read = csv::read(written(results).path()).unwrap();
-    assert_eq!(format!("{read:?}"), format!("{results:?}"));
+    let marked = Results { summary: crate::report::verdict::marked(results), ..results.clone() };
+    assert_eq!(format!("{read:?}"), format!("{marked:?}"));
 }
 
 #[test]
@@ -55,7 +56,7 @@ fn files_without_rows_keep_their_headers() {
     assert_eq!(
         text(&dir, "curves.csv"),
         "task,dataset,optimizer,budget,batch_size,rank,variant,\
-         seed,step,epochs,wall_s,train_loss,test_loss,gap,accuracy\n"
+         seed,step,epochs,wall_s,train_loss,test_loss,gap,accuracy,gradient_norm\n"
     );
     assert!(!dir.path().join("training.csv").exists());
     assert_eq!(csv::read(dir.path()).unwrap(), Results::default());
@@ -68,9 +69,9 @@ fn each_metric_has_a_trailing_column() {
     results.runs[1].metrics.insert("map".into(), 0.25);
     let runs = text(&written(&results), "runs.csv");
     let lines: Vec<_> = runs.lines().collect();
-    assert!(lines[0].ends_with(",cpu,map,metric.rank,rmse"), "{runs}");
-    assert!(lines[1].ends_with(",Zen 5,,3.0,0.5"), "{runs}");
-    assert!(lines[2].ends_with(",Zen 5,0.25,,"), "{runs}");
+    assert!(lines[0].ends_with(",timed_runs,map,metric.rank,rmse"), "{runs}");
+    assert!(lines[1].ends_with(",Zen 5,,,,,,,3.0,0.5"), "{runs}");
+    assert!(lines[2].ends_with(",Zen 5,,,,,,0.25,,"), "{runs}");
     assert_round_trips(&results);
 }
 

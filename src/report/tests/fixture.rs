@@ -155,7 +155,7 @@ fn curve(run: &RunRow) -> impl Iterator<Item = CurveRow> {
             epochs: 10.0 * progress,
             wall_s: run.wall_s.unwrap() * progress,
             train_loss: REFERENCE + gap,
-            gap,
+            gap: Some(gap),
             ..CurveRow::default()
         }
     })

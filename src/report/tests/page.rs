@@ -131,7 +131,7 @@ fn extreme_numbers_break_no_plot() {
     for extreme in [0.0, -1.0, 5e-324, f64::MAX, f64::MIN, f64::INFINITY, f64::NAN] {
         let mut results = fixture::full(&["a", "b"]);
         for point in results.curves.iter_mut().step_by(3) {
-            (point.gap, point.epochs, point.wall_s) = (extreme, extreme, extreme);
+            (point.gap, point.epochs, point.wall_s) = (Some(extreme), extreme, extreme);
         }
         for row in results.summary.iter_mut().step_by(2) {
             (row.gap, row.wall_s, row.time_to_target_s) =
