@@ -1,15 +1,13 @@
 //! From a plan to its cases. Every data set is loaded and every task set up here, so that bad input
 //! is refused before any work is done.
 
-use std::sync::Arc;
-
 use serde_json::json;
 
 use super::progress::notice;
 use super::rows::Case;
 use super::store::{digest, key};
 use super::{Entrant, Entry, Plan, Registry};
-use crate::data::{Content, Dataset, Samples, Source};
+use crate::data::{Dataset, Source};
 use crate::optimizer::{Budget, StepSize, Workload};
 use crate::task::{Options, Problem, TaskKind};
 use crate::train::Checkpoint;
@@ -110,6 +108,7 @@ fn of_pair(
     all_options.dedup();
     for options in all_options {
         let problem = set_up(kind, &dataset, &options, plan.optimize_on_test)?;
+        problem.notices.iter().for_each(notice);
         let problem_key = key(&json!([
             kind.name,
             registry.code(&kind.name),
@@ -163,28 +162,7 @@ pub fn set_up(
     options: &Options,
     on_test: bool,
 ) -> Result<Problem> {
-    let mut problem = kind.build(dataset, options)?;
-    if !on_test {
-        return Ok(problem);
-    }
-    let unfit = |cause| {
-        Error::input(format!("{}: cannot optimize on the test split: {cause}", dataset.origin))
-    };
-    let Content::Samples(samples) = &dataset.content else {
-        return Err(unfit("this data has none"));
-    };
-    let test = samples.test.clone().ok_or_else(|| unfit("this data has none"))?;
-    let content = Content::Samples(Arc::new(Samples {
-        train: test.clone(),
-        test: Some(test),
-        classes: samples.classes.clone(),
-    }));
-    let swapped = kind.build(&Dataset { content, ..dataset.clone() }, options)?;
-    if swapped.task().manifold().shape() != problem.task().manifold().shape() {
-        return Err(unfit("its classes are not those of the training split"));
-    }
-    problem.instances = swapped.instances;
-    Ok(problem)
+    if on_test { kind.build_on_test(dataset, options) } else { kind.build(dataset, options) }
 }
 
 fn entrants(

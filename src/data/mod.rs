@@ -37,7 +37,7 @@ pub use dataset::{
 };
 pub(crate) use fetch::Fetch;
 pub use load::{Inspection, Listing, Loaded, Wanted, import, inspect, load};
-pub use source::{DecimalMark, SampleAxis, Source};
+pub use source::{DecimalMark, SampleAxis, Source, is_synthetic};
 
 const NO_TEST_SPLIT: &str = "there is no test split, so there are no test scores. \
     --test-fraction 0.2 makes one, and --test-data FILE reads one";

@@ -84,6 +84,11 @@ pub struct Source {
     pub decimal: Option<DecimalMark>,
 }
 
+/// Whether a name, such as `synthetic:n=100`, asks a task to generate its data.
+pub fn is_synthetic(data: &str) -> bool {
+    data.strip_prefix("synthetic").is_some_and(|rest| rest.is_empty() || rest.starts_with(':'))
+}
+
 impl Source {
     /// The data set of this name or path, with nothing else settled.
     pub fn named(data: &str) -> Self {
@@ -98,7 +103,10 @@ impl Source {
             *path = resolve(Path::new(path)).to_string_lossy().into_owned();
         };
         let mut source = self.clone();
-        if !self.data.is_empty() && !catalog::names().any(|name| name == self.data) {
+        if !self.data.is_empty()
+            && !is_synthetic(&self.data)
+            && !catalog::names().any(|name| name == self.data)
+        {
             resolve_text(&mut source.data);
         }
         source.test_data = self.test_data.as_deref().map(resolve);

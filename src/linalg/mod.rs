@@ -37,7 +37,7 @@ pub(crate) use pool::release_buffers;
 pub(crate) use product::upper_product;
 pub use product::{Operand, add_product, product, symmetric_product};
 pub use real::Real;
-pub(crate) use real::{dot, sum, sum_by};
+pub(crate) use real::{dot, sum};
 pub use spectral::{Function, Solver, Spectra};
 
 /// The random number generator. Its stream is the same on every machine.

@@ -1,7 +1,7 @@
 //! The Bures–Wasserstein barycenter of covariances.
 
-use super::clustering::accurate_sum;
-use super::{Optimum, Options, Problem, Sampling, Scores, Task, TaskKind, covariances};
+use super::precision::accurate_sum;
+use super::{Optimum, Options, Problem, Sampling, Scores, Task, TaskKind, covariances, synthetic};
 use crate::Result;
 use crate::data::{Dataset, Wanted};
 use crate::linalg::{Blocks, Function, Rng, Spectra, symmetric_product};
@@ -11,6 +11,7 @@ pub fn kind() -> TaskKind {
     let summary = "SPD: the Bures-Wasserstein mean of covariances";
     let mut kind = TaskKind::new("barycenter", summary, &["emg-covariances"], build);
     (kind.wants, kind.training_steps) = (Wanted::Spd, 150_000);
+    kind.generator = Some(synthetic::WASSERSTEIN);
     kind.options = vec![covariances::init_option()];
     kind
 }

@@ -1,6 +1,7 @@
 //! The constant of a Brascamp–Lieb inequality, from its Gaussian extremisers.
 
 use super::kind::require;
+use super::precision::accurate_sum;
 use super::{Optimum, Options, Problem, Sampling, Scores, Task, TaskKind};
 use crate::data::{Content, Dataset, Wanted, WeightedMap};
 use crate::linalg::{Blocks, Eigen, Shape, add_product, cholesky, inverse, product, rng};
@@ -63,7 +64,8 @@ fn build(dataset: &Dataset, _options: &Options) -> Result<Problem> {
             "the datum is infeasible: map {number} is not onto, as its rows are linearly dependent"
         );
     }
-    let total: f64 = maps.iter().map(|map| map.weight * map.rows.len() as f64).sum();
+    let total =
+        accurate_sum(&Vec::from_iter(maps.iter().map(|map| map.weight * map.rows.len() as f64)));
     require!(
         dimension > 0 && (total - dimension as f64).abs() <= 1e-13 * total,
         "the datum is infeasible: the weights times the maps' ranks add up to {total}, not to the \

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::centroids::Cloud;
 use super::kind::require;
+use super::precision::accurate_sum;
 use super::softmax::argmax;
 use super::{Optimum, Options, Problem, Sampling, Scores, Task, TaskKind, TaskOption, covariances};
 use crate::Result;
@@ -107,15 +108,6 @@ impl Clustering {
         }
         votes.iter().map(|votes| argmax(votes)).collect()
     }
-}
-
-/// A sum whose rounding error stays below the gaps that runs reach.
-pub fn accurate_sum(terms: &[f64]) -> f64 {
-    if terms.len() <= 128 {
-        return terms.iter().sum();
-    }
-    let (first, second) = terms.split_at(terms.len() / 2);
-    accurate_sum(first) + accurate_sum(second)
 }
 
 impl Task for Clustering {

@@ -6,7 +6,7 @@ use super::features::Features;
 use super::kind::rank;
 use super::linear::{Head, Linear, Projected};
 use super::moments::Moment;
-use super::{Optimum, Options, Problem, Scores, TaskKind, TaskOption};
+use super::{Optimum, Options, Problem, Scores, TaskKind, TaskOption, synthetic};
 use crate::Result;
 use crate::data::Dataset;
 use crate::linalg::{Blocks, Shape, product};
@@ -16,6 +16,7 @@ pub fn kind() -> TaskKind {
     let summary = "sphere or Stiefel: the covariance's leading eigenvectors";
     let mut kind = TaskKind::new("eigenvector", summary, &["mnist-10k"], build);
     (kind.default_epochs, kind.training_steps) = (5.0, 200_000);
+    kind.generator = Some(synthetic::SPECTRUM);
     kind.options = vec![TaskOption::rank(), TaskOption::no_center()];
     kind
 }
@@ -40,6 +41,7 @@ fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
         test: features.test().as_ref().map(Moment::of),
         solution: OnceLock::new(),
     };
+    head.train.require_balanced(shape.cols - 1)?;
     Ok(Problem::new(Linear { manifold: Box::new(Stiefel(shape)), features, head }))
 }
 
@@ -49,7 +51,7 @@ impl Brockett {
     }
 
     fn solution(&self) -> &Point {
-        self.solution.get_or_init(|| self.train.leading(self.weights.shape().cols))
+        self.solution.get_or_init(|| self.train.leading(self.weights.shape().cols).vectors)
     }
 
     /// The largest angle between a column and its true eigenvector, in degrees.

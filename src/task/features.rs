@@ -49,6 +49,16 @@ impl Features {
         self.test().filter(|test| test.split().labels.is_some())
     }
 
+    /// Both splits, as stored.
+    pub(super) fn samples(&self) -> Arc<Samples> {
+        self.samples.clone()
+    }
+
+    /// Whether the test split is the training split again, as under `--optimize-on-test`.
+    pub(super) fn is_tested_on_itself(&self) -> bool {
+        self.samples.test.as_ref() == Some(&self.samples.train)
+    }
+
     pub(super) fn split(&self) -> &Split {
         self.samples.test.as_ref().filter(|_| self.is_test).unwrap_or(&self.samples.train)
     }
@@ -153,20 +163,21 @@ impl Features {
     /// The data as stored, with no class in both splits. If the file's splits share a class, the
     /// first half of all classes becomes the training split and the other half the test split.
     pub(super) fn with_disjoint_classes(self) -> Result<Self> {
-        let classes = self.classes()?;
-        let test = self.labelled_test();
+        self.classes()?;
+        let test = self.labelled_test().filter(|_| !self.is_tested_on_itself());
         let members = self.members();
         let unseen = |&label: &usize| members.get(label).is_none_or(Vec::is_empty);
         if test.as_ref().is_some_and(|test| test.labels().iter().all(unseen)) {
             return Ok(self);
         }
+        let present = Vec::from_iter((0..members.len()).filter(|label| !unseen(label)));
+        let first_novel = present[present.len().div_ceil(2)];
         let parts: Vec<&Self> = [Some(&self), test.as_ref()].into_iter().flatten().collect();
         let select = |base: bool| {
             let (mut values, mut labels, mut cameras) = (Vec::new(), Vec::new(), Vec::new());
             for part in &parts {
                 let chosen = part.labels().iter().enumerate();
-                for (sample, &label) in
-                    chosen.filter(|(_, label)| (**label < classes.div_ceil(2)) == base)
+                for (sample, &label) in chosen.filter(|(_, label)| (**label < first_novel) == base)
                 {
                     values.extend_from_slice(&part.gather(&[sample]));
                     labels.push(label);

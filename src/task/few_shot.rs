@@ -7,7 +7,7 @@ use rand::seq::SliceRandom;
 use super::features::{Features, row_squares};
 use super::kind::require;
 use super::softmax::{argmax, cross_entropy};
-use super::{Options, Problem, Sampling, Scores, Task, TaskKind, TaskOption};
+use super::{Options, Problem, Sampling, Scores, Task, TaskKind, TaskOption, TestSplit};
 use crate::Result;
 use crate::data::Dataset;
 use crate::linalg::{Blocks, Rng, Shape, add_product, product, rng};
@@ -22,6 +22,7 @@ pub fn kind() -> TaskKind {
     let summary = "Poincare ball: class prototypes for N-way K-shot episodes";
     let mut kind = TaskKind::new("few-shot", summary, &["texture-features"], build);
     (kind.default_epochs, kind.training_steps) = (10.0, 200_000);
+    kind.test_split = TestSplit::Episodes;
     kind.options = vec![
         TaskOption::count("ways", "Classes in an episode [default: 5]", 2..=100_000),
         TaskOption::count("shots", "Support samples of each class [default: 1,5]", 1..=100_000)
@@ -60,6 +61,7 @@ fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
         instances: episodes(&novel, "novel", ways, shots, count)?,
         practice: episodes(&base, "base", ways, shots, PRACTICE_EPISODES)?,
         direct: Some("class-mean"),
+        notices: Vec::new(),
     })
 }
 

@@ -127,6 +127,7 @@ impl Task for Gmml {
             nearest_neighbour_accuracy(
                 (&embed(&test), test.labels()),
                 (Embedding::of(&gallery), self.features.labels()),
+                test.is_tested_on_itself(),
             )
         });
         let test_loss = self.test.as_ref().map(|test| test.loss_and_gradient(point).0);

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use super::precision::require_moderate;
+use super::synthetic::{self, Generator};
 use super::{Options, Task, TaskOption};
 use crate::data::{self, Dataset, Loaded, Source, Wanted};
 use crate::{Error, Result};
@@ -27,19 +29,37 @@ pub struct Problem {
     pub practice: Vec<Arc<dyn Task>>,
     /// The name of the row for [`Task::solve_directly`].
     pub direct: Option<&'static str>,
+    /// What the user should know about how it was set up, a line each.
+    pub notices: Vec<String>,
 }
 
 impl Problem {
     /// A problem of one instance.
     pub fn new(task: impl Task + 'static) -> Self {
         let task: Arc<dyn Task> = Arc::new(task);
-        Self { instances: vec![task.clone()], practice: vec![task], direct: None }
+        Self {
+            instances: vec![task.clone()],
+            practice: vec![task],
+            direct: None,
+            notices: Vec::new(),
+        }
     }
 
     /// The first instance. All have the same manifold.
     pub fn task(&self) -> &dyn Task {
         &*self.instances[0]
     }
+}
+
+/// What a task keeps from tuning and training, which decides what `--optimize-on-test` does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TestSplit {
+    /// The test samples. The runs then optimize on them, and are scored on them.
+    Samples,
+    /// Whole classes. The runs then optimize on those, and are scored on the training classes.
+    Classes,
+    /// Episodes of unseen classes, on which the runs optimize in any case.
+    Episodes,
 }
 
 type Build = dyn Fn(&Dataset, &Options) -> Result<Problem> + Send + Sync;
@@ -63,6 +83,10 @@ pub struct TaskKind {
     pub training_steps: u64,
     /// The options that it takes.
     pub options: Vec<TaskOption>,
+    /// What `--data synthetic:…` draws; if none, the usual generator for the data that it wants.
+    pub generator: Option<Generator>,
+    /// What it holds out.
+    pub test_split: TestSplit,
     build: Arc<Build>,
     pub(crate) own_data: Arc<OwnData>,
 }
@@ -83,6 +107,8 @@ impl TaskKind {
             default_epochs: 10.0,
             training_steps: 50_000,
             options: Vec::new(),
+            generator: None,
+            test_split: TestSplit::Samples,
             build: Arc::new(build),
             own_data: Arc::new(|_| None),
         }
@@ -95,6 +121,11 @@ impl TaskKind {
 
     /// Loads data for this task.
     pub fn load(&self, source: &Source) -> Result<Loaded> {
+        if data::is_synthetic(&source.data) {
+            let missing = || Error::input(format!("task `{}` has no synthetic data", self.name));
+            let generator = self.generator.or(synthetic::usual(self.wants)).ok_or_else(missing)?;
+            return Ok(Loaded { dataset: generator.load(source)?, notices: Vec::new() });
+        }
         match (self.own_data)(&source.data) {
             Some(dataset) => Ok(Loaded { dataset, notices: Vec::new() }),
             None => data::load(source, self.wants),
@@ -135,9 +166,10 @@ impl TaskKind {
             let foreign = || Error::input(format!("`{name}` is not an option of {}", self.name));
             Ok((name.to_owned(), self.option(name).ok_or_else(foreign)?.validate(value)?))
         });
-        (self.build)(dataset, &valid.collect::<Result<_>>()?).map_err(|cause| {
-            Error::input(format!("{}: task `{}`: {cause}", dataset.origin, self.name))
-        })
+        let valid = valid.collect::<Result<_>>()?;
+        require_moderate(&dataset.content).and_then(|()| (self.build)(dataset, &valid)).map_err(
+            |cause| Error::input(format!("{}: task `{}`: {cause}", dataset.origin, self.name)),
+        )
     }
 }
 

@@ -12,19 +12,23 @@ mod features;
 mod few_shot;
 mod gmml;
 mod kind;
+mod leading;
 mod linear;
 mod moments;
 mod neighbours;
+mod on_test;
 mod options;
 mod pairs;
 mod pca;
+mod precision;
 mod reid;
 mod similarity;
 mod softmax;
+pub mod synthetic;
 
 pub use check::check_gradient;
 pub use features::Features;
-pub use kind::{Problem, TaskKind};
+pub use kind::{Problem, TaskKind, TestSplit};
 pub use options::{OptionValue, Options, TaskOption};
 
 use crate::linalg::{Blocks, Rng};

@@ -12,6 +12,9 @@ const FAR: f64 = 1.2;
 /// The side of a tile of pairs.
 const TILE: usize = 256;
 
+/// The most samples whose pairs are all evaluated. Beyond it, scores come from a seeded share of them.
+pub const MAX_EXACT_SAMPLES: usize = 20_000;
+
 /// Centres the features and scales them so that the mean squared distance of a pair is 1.
 pub fn unit_spread(features: Features) -> Result<Features> {
     let centred = features.centred();

@@ -4,7 +4,7 @@ use super::features::Features;
 use super::kind::rank;
 use super::linear::{Head, Linear, Projected};
 use super::moments::Moment;
-use super::{Optimum, Options, Problem, Scores, TaskKind, TaskOption};
+use super::{Optimum, Options, Problem, Scores, TaskKind, TaskOption, synthetic};
 use crate::Result;
 use crate::data::Dataset;
 use crate::linalg::{Blocks, Shape};
@@ -14,6 +14,7 @@ pub fn kind() -> TaskKind {
     let summary = "Grassmann: the subspace that reconstructs the samples best";
     let mut kind = TaskKind::new("pca", summary, &["mnist-10k"], build);
     (kind.default_epochs, kind.training_steps) = (5.0, 150_000);
+    kind.generator = Some(synthetic::SPECTRUM);
     kind.options = vec![TaskOption::rank(), TaskOption::no_center()];
     kind
 }
@@ -35,6 +36,7 @@ fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
         train: Moment::of(&features),
         test: features.test().as_ref().map(Moment::of),
     };
+    head.train.require_balanced(rank)?;
     let manifold = Box::new(Grassmann(Shape::matrix(dimension, rank)));
     Ok(Problem::new(Linear { manifold, features, head }))
 }
@@ -64,6 +66,6 @@ impl Head for Reconstruction {
     }
 
     fn optimum(task: &Linear<Self>) -> Optimum {
-        Optimum::At(task.head.train.leading(task.manifold.shape().cols))
+        Optimum::At(task.head.train.leading(task.manifold.shape().cols).vectors)
     }
 }

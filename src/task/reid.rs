@@ -3,9 +3,9 @@
 use super::features::Features;
 use super::kind::{rank, require};
 use super::linear::{Head, Linear, Projected, stiefel_unless};
-use super::neighbours::{Relevance, retrieval};
+use super::neighbours::Retrieval;
 use super::pairs::{Contrastive, Embedding, unit_spread};
-use super::{Options, Problem, Scores, TaskKind, TaskOption};
+use super::{Options, Problem, Scores, TaskKind, TaskOption, TestSplit};
 use crate::Result;
 use crate::data::Dataset;
 use crate::linalg::{Blocks, Shape, product};
@@ -15,15 +15,16 @@ pub fn kind() -> TaskKind {
     let summary = "Stiefel: a projection for retrieving classes that training never saw";
     let mut kind = TaskKind::new("reid", summary, &["texture-features"], build);
     (kind.default_epochs, kind.training_steps) = (4.0, 100_000);
+    kind.test_split = TestSplit::Classes;
     kind.options = vec![TaskOption::rank(), TaskOption::unconstrained()];
     kind
 }
 
 /// The contrastive loss of √(d/p)·Mᵀx.
-struct Retrieval {
+struct Projection {
     pairs: Contrastive,
     test: Features,
-    relevance: Relevance,
+    retrieval: Retrieval,
 }
 
 fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
@@ -32,36 +33,27 @@ fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
     let rank = rank(options, dimension / 2, dimension)?;
     let features = unit_spread(stored)?.scaled((dimension as f64 / rank as f64).sqrt())?;
     let test = features.test().expect("disjoint classes make a test split");
-    let head =
-        Retrieval { pairs: Contrastive::new(&features)?, relevance: relevance(&test)?, test };
+    let (count, cameras) = (test.count(), test.split().cameras.as_deref());
+    let retrieval = Retrieval::new(test.labels(), test.members(), cameras);
+    let (unmatched, lack) =
+        (retrieval.unmatched, if cameras.is_some() { " from another camera" } else { "" });
+    require!(
+        unmatched < count,
+        "no test sample has another of its class{lack}, so none can be found"
+    );
+    let head = Projection { pairs: Contrastive::new(&features)?, retrieval, test };
     let manifold = stiefel_unless(options.switch("unconstrained"), Shape::matrix(dimension, rank));
-    Ok(Problem::new(Linear { manifold, features, head }))
+    let mut problem = Problem::new(Linear { manifold, features, head });
+    problem.notices.extend((unmatched > 0).then(|| {
+        format!(
+            "{}: left out {unmatched} of {count} queries, which have no match{lack} in the gallery",
+            dataset.origin
+        )
+    }));
+    Ok(problem)
 }
 
-fn relevance(test: &Features) -> Result<Relevance> {
-    let (members, cameras) = (test.members(), test.split().cameras.as_ref());
-    let mut relevance = Relevance { matches: Vec::new(), left_out: Vec::new() };
-    for (query, &label) in test.labels().iter().enumerate() {
-        let (left_out, matches): (Vec<_>, Vec<_>) = members[label].iter().partition(|&&other| {
-            other == query || cameras.is_some_and(|of| of[other] == of[query])
-        });
-        require!(
-            !matches.is_empty(),
-            "query {query} has no match in the gallery: class `{}` has no {}",
-            test.class_name(label),
-            if left_out.len() > 1 {
-                "test sample from another camera"
-            } else {
-                "other test sample"
-            }
-        );
-        relevance.matches.push(matches);
-        relevance.left_out.push(left_out);
-    }
-    Ok(relevance)
-}
-
-impl Head for Retrieval {
+impl Head for Projection {
     const PAIRS: bool = true;
 
     fn loss(
@@ -79,6 +71,6 @@ impl Head for Retrieval {
         let test_loss = Contrastive::new(&head.test)
             .map(|pairs| pairs.loss(Embedding::of(&rows), |k| head.test.labels()[k], false).0)
             .ok();
-        Scores { test_loss, accuracy: None, metrics: retrieval(&rows, &head.relevance) }
+        Scores { test_loss, accuracy: None, metrics: head.retrieval.scores(&rows) }
     }
 }

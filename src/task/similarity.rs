@@ -72,6 +72,7 @@ impl Head for Mahalanobis {
         let accuracy = nearest_neighbour_accuracy(
             (&queries.z, test.labels()),
             (head.embedding(&gallery), features.labels()),
+            test.is_tested_on_itself(),
         );
         Scores { test_loss, accuracy: Some(accuracy), metrics: Vec::new() }
     }

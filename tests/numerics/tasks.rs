@@ -97,6 +97,40 @@ fn retrieval_equals_scikit_learn() {
     }
 }
 
+#[test]
+fn queries_without_a_match_are_left_out_and_counted() {
+    // The lone sample of class 4 is no query, but comes between the two of class 3.
+    let line = Blocks::from_slice(Shape::matrix(5, 1), &[0.0, 1.0, 10.0, 13.0, 11.0]);
+    let test = vectors(&line, [2, 2, 3, 3, 4]);
+    let content = samples(vectors(&gaussian(8, 1), (0..2).cycle()), Some(test));
+    let problem = build("reid", content, "").unwrap();
+    assert!(problem.notices[0].contains("1 of 5 queries"));
+    let scores = problem.task().scores(&Blocks::identity(Shape::matrix(1, 1)));
+    assert_eq!(scores.metrics[..2], [("map", 0.75), ("rank1", 0.5)]);
+}
+
+#[test]
+fn on_the_test_split_no_sample_meets_its_own_copy() {
+    let registry = Registry::default();
+    for first_test_class in [0, 10] {
+        let labels = (first_test_class..first_test_class + 10).cycle();
+        let test = Some(vectors(&gaussian(300, 6), labels));
+        let content = samples(vectors(&gaussian(200, 6), (0..10).cycle()), test);
+        let dataset = Dataset { name: "noise".into(), origin: "noise".into(), content };
+        for task in ["reid", "few-shot", "similarity", "gmml"] {
+            let kind = registry.task(task).unwrap();
+            let problem = kind.build_on_test(&dataset, &Options::default()).unwrap();
+            let rates = problem.instances.iter().map(|task| {
+                let point = task.solve_directly().unwrap_or_else(|| rmo::run::start(&**task, 0));
+                let scores = task.scores(&point);
+                scores.accuracy.unwrap_or_else(|| scores.metrics[1].1)
+            });
+            // Chance is 0.1 or 0.2.
+            assert_close(rates.sum::<f64>() / problem.instances.len() as f64, 0.15, 0.1);
+        }
+    }
+}
+
 fn entries(matrix: &Blocks, is_observed: impl Fn(usize, usize) -> bool) -> Content {
     let Shape { rows, cols, .. } = matrix.shape();
     let all = (0..rows * cols).map(|at| Entry {
@@ -157,11 +191,20 @@ fn unfit_data_is_refused_with_the_cause() {
         "",
         "`n2` has no observed entry",
     );
-    let lonely = samples(
-        vectors(&gaussian(8, 3), (0..2).cycle()),
-        Some(vectors(&gaussian(3, 3), [2, 2, 3])),
-    );
-    refused("reid", lonely, "", "query 2 has no match");
+    let lonely =
+        samples(vectors(&gaussian(8, 3), (0..2).cycle()), Some(vectors(&gaussian(3, 3), 2..)));
+    refused("reid", lonely, "", "no test sample has another of its class");
+    for scale in [1e150, 1e-150] {
+        let scaled = samples(vectors(&(gaussian(24, 3) * scale), (0..4).cycle()), None);
+        for task in ["pca", "faces", "gmml", "similarity", "completion"] {
+            refused(task, scaled.clone(), "", "Rescale the data");
+        }
+    }
+    let noise = gaussian(50, 4);
+    let timed = Blocks::from_fn(noise.shape(), |_, i, j| noise.row(i)[j] * [1.0, 1.0, 1e8, 1.0][j]);
+    for task in ["pca", "eigenvector"] {
+        refused(task, samples(vectors(&timed, 0..), None), "--rank 2", "column 2 (from 0)");
+    }
 
     let maps = |maps: &[(&[f64], f64)]| {
         Content::Maps(

@@ -1,0 +1,92 @@
+//! Gaussian vectors: with a given spectrum, or in classes.
+
+use super::keys::{Generator, Key, Keys};
+use super::parts::{Rotation, deviations, labels, scale_columns, vector_samples};
+use crate::data::Content;
+use crate::linalg::{Blocks, Shape, cholesky, inverse, product, symmetric_product};
+use crate::{Error, Result};
+
+/// Vectors whose variances along planted axes fall geometrically from 1 to 1/`condition`. Those
+/// after the first `rank` are then multiplied by 1 − `gap`. `noise` is added in every direction, in
+/// units of the smallest standard deviation.
+pub const SPECTRUM: Generator = Generator {
+    keys: &[
+        Key::samples(2000),
+        Key::dimension(50),
+        Key::condition(100.0),
+        Key::noise(0.1, 1e6),
+        Key::count("rank", 1, 1, 1_000_000),
+        Key::number("gap", 0.0, 0.0, 0.999_999),
+        Key::SEED,
+    ],
+    draw: spectrum,
+};
+
+/// Classes around random means of length about 1, with a standard deviation of `noise` in every
+/// direction. The whole is then stretched along random axes, by variances from 1 to 1/`condition`.
+pub const CLASSES: Generator = Generator {
+    keys: &[
+        Key::samples(2000),
+        Key::dimension(50),
+        Key::condition(100.0),
+        Key::noise(0.3, 1e6),
+        Key::count("classes", 10, 2, 100_000),
+        Key::SEED,
+    ],
+    draw: classes,
+};
+
+fn rotation(keys: &Keys) -> Rotation {
+    Rotation::random(keys.count("d"), &mut keys.rng("planted"))
+}
+
+/// The `count` leading axes of [`SPECTRUM`], as columns.
+pub fn planted_axes(keys: &Keys, count: usize) -> Blocks {
+    rotation(keys).columns(count)
+}
+
+fn spectrum(keys: &Keys) -> Result<Content> {
+    let [count, dimension, rank] = ["n", "d", "rank"].map(|key| keys.count(key));
+    if rank > dimension {
+        return Err(Error::input(format!("`rank` must be at most `d`, {dimension}")));
+    }
+    let shape = keys.checked(Shape::matrix(count + keys.test_count(), dimension))?;
+    let mut deviations = deviations(dimension, keys["condition"]);
+    deviations[rank..].iter_mut().for_each(|deviation| *deviation *= (1.0 - keys["gap"]).sqrt());
+    let mut standard = Blocks::gaussian(shape, &mut keys.rng("samples"));
+    // With fewer samples, whitening would be ill-conditioned or impossible.
+    if count >= 2 * dimension {
+        let white = whitened(standard.row_range(0..count));
+        standard[..white.len()].copy_from_slice(&white);
+    }
+    let noise = Blocks::gaussian(shape, &mut keys.rng("noise"));
+    let rows = scale_columns(standard, &deviations)
+        .plus(keys["noise"] * deviations[dimension - 1], &noise);
+    Ok(vector_samples(&rotation(keys).apply(rows), None, keys.test_count()))
+}
+
+/// The rows with a mean of exactly 0 and a covariance of exactly I. Otherwise chance would move the
+/// eigenvalues by more than a small gap between them.
+fn whitened(mut rows: Blocks) -> Blocks {
+    let share = (rows.shape().rows as f64).recip();
+    let mean = product(&Blocks::filled(Shape::matrix(1, rows.shape().rows), share), &rows);
+    for row in rows.rows_mut() {
+        row.iter_mut().zip(mean.iter()).for_each(|(value, mean)| *value -= mean);
+    }
+    let factor = cholesky(&(symmetric_product(rows.t(), &rows) * share));
+    product(&rows, inverse(&factor).t())
+}
+
+fn classes(keys: &Keys) -> Result<Content> {
+    let [count, dimension, classes] = ["n", "d", "classes"].map(|key| keys.count(key));
+    let shape = keys.checked(Shape::matrix(count + keys.test_count(), dimension))?;
+    let labels = labels(count, keys.test_count(), classes)?;
+    let means = Blocks::<f64>::gaussian(Shape::matrix(classes, dimension), &mut keys.rng("means"))
+        * (dimension as f64).sqrt().recip();
+    let mut rows = Blocks::<f64>::gaussian(shape, &mut keys.rng("noise")) * keys["noise"];
+    for (row, &label) in rows.rows_mut().zip(&labels) {
+        row.iter_mut().zip(means.row(label)).for_each(|(value, mean)| *value += mean);
+    }
+    let rows = rotation(keys).apply(scale_columns(rows, &deviations(dimension, keys["condition"])));
+    Ok(vector_samples(&rows, Some(&labels), keys.test_count()))
+}
