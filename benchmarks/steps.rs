@@ -28,7 +28,7 @@ fn tasks(criterion: &mut Criterion) {
         let lr = 0.1 / task.gradient(&point, &task.sampling().all()).1.norm();
         for name in ["rsgd", "rsgdm", "rasa", "rsvrg", "rsrg"] {
             let method = registry.method(name).unwrap();
-            if method.objection(task).is_some() {
+            if method.unsupported(task).is_some() {
                 continue;
             }
             let lr = if matches!(name, "rsgd" | "rsvrg" | "rsrg") { lr } else { lr / 10.0 };

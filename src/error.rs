@@ -1,6 +1,7 @@
 //! The one error type. Its kind decides the exit status.
 
 use std::fmt::Display;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::Path;
 
 /// Why a command stopped.
@@ -50,4 +51,24 @@ impl Error {
         let choices = if known.is_empty() { "none".into() } else { known.join(", ") };
         Self::Input(format!("unknown {kind} `{name}`.{suggestion} Known: {choices}"))
     }
+}
+
+/// Ends the run that is in progress, from inside a task, a manifold or an optimizer. Its row fails
+/// with this message, and the other rows go on.
+pub fn fail(message: impl Display) -> ! {
+    resume_unwind(Box::new(Failure(message.to_string())))
+}
+
+struct Failure(String);
+
+/// Runs code that may be a user's own, and gives the message if it [`fail`]s or panics.
+pub fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|payload| match payload.downcast::<Failure>() {
+        Ok(failure) => failure.0,
+        Err(panic) => {
+            let owned = panic.downcast_ref::<String>().map(String::as_str);
+            let text = panic.downcast_ref::<&str>().copied().or(owned);
+            format!("it panicked: {}", text.unwrap_or("no message"))
+        }
+    })
 }

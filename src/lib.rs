@@ -50,8 +50,10 @@ pub mod linalg;
 
 mod error;
 mod files;
+mod fingerprint;
 
 pub use bench::Registry;
-pub use error::{Error, Result};
+pub use error::{Error, Result, fail, guarded};
+pub use fingerprint::Fingerprint;
 pub use run::memory::CountingAllocator;
 pub use train::Checkpoint;

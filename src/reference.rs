@@ -43,7 +43,12 @@ fn of_one(task: &dyn Task, starts: u64) -> Reference {
             (losses.reduce(|| f64::INFINITY, f64::min), false)
         }
     };
-    Reference { loss, exact, initial_gap: (task.train_loss(&start(task, SEED)) - loss).max(0.0) }
+    Reference {
+        loss,
+        exact,
+        initial_gap: (task.train_loss(&start(task, SEED)) - loss).max(0.0),
+        ..Reference::default()
+    }
 }
 
 /// The loss that L-BFGS reaches, and whether its gradient has become tiny.
@@ -53,7 +58,7 @@ fn search(task: &dyn Task, seed: u64, stalled: f64) -> (f64, bool) {
     let method = rlbfgs();
     let settings =
         method.complete(Settings::default().with(Settings::LR, first_gradient.norm().recip()), 1.0);
-    let workload = Workload { budget: Budget::Epochs(MOST_EPOCHS), batch_size: 0 };
+    let workload = Workload::of(Budget::Epochs(MOST_EPOCHS), 0);
     let mut last = f64::INFINITY;
     let end = Run { task, method: &method, settings: &settings, workload, seed }.watch(|run| {
         if run.steps() % PATIENCE == 0 {

@@ -1,17 +1,14 @@
 //! rmo with an `rsgd` whose steps take 30% longer, for measuring the regression gate.
 
 use std::process::ExitCode;
-use std::sync::LazyLock;
 use std::time::Instant;
 
 use rmo::manifold::Point;
-use rmo::optimizer::{Method, Optimizer, Oracle, Stop};
+use rmo::optimizer::{Method, Optimizer, Oracle, Settings, Stop};
 use rmo::{CountingAllocator, Registry};
 
 #[global_allocator]
 static ALLOCATOR: CountingAllocator = CountingAllocator;
-
-static BUILT_IN: LazyLock<Registry> = LazyLock::new(Registry::default);
 
 struct Slowed(Box<dyn Optimizer>);
 
@@ -26,8 +23,10 @@ impl Optimizer for Slowed {
 }
 
 fn main() -> ExitCode {
-    let slowed = Method::new("rsgd", "slowed on purpose", |settings, start| {
-        Box::new(Slowed(BUILT_IN.method("rsgd").expect("it is built in").start(settings, start)))
-    });
-    rmo::cli::main(&BUILT_IN.clone().with_optimizer(slowed))
+    let rsgd = Registry::default().method("rsgd").expect("it is built in").clone();
+    let slowed =
+        Method::on_manifold("rsgd", "RSGD, slowed on purpose", move |_, manifold, start| {
+            Box::new(Slowed(rsgd.start(&Settings::default(), manifold, start)))
+        });
+    rmo::cli::main(&Registry::default().with_optimizer(slowed))
 }

@@ -178,7 +178,7 @@ fn entrants(
     let shared =
         json!([entry.problem_key, entry.workload, plan.seed, plan.trials, plan.lr, plan.baseline]);
     for (method, by_name) in plan.methods(registry)? {
-        let objection = method.objection(task);
+        let objection = method.unsupported(task);
         if objection.is_some() && !by_name {
             continue;
         }
@@ -202,7 +202,7 @@ fn entrants(
             key: key(&json!([shared, method.name, registry.code(&method.name), own])),
             name: method.name,
             direct: false,
-            skipped: objection.or(too_small.then_some(super::runs::TOO_SMALL)).map(String::from),
+            skipped: objection.or(too_small.then(|| super::runs::TOO_SMALL.into())),
             hyperparameters: None,
         });
     }

@@ -224,9 +224,9 @@ impl Plan {
 
     /// The hyperparameters of an optimizer that the user has fixed.
     pub(super) fn fixed(&self, method: &Method) -> Result<Settings> {
-        let schedule = self.schedule.filter(|_| method.step_size == StepSize::Scheduled);
-        let mut fixed = Settings { schedule, ..Settings::default() };
-        if let Some(lr) = self.lr.filter(|_| method.setting_names().contains(&Settings::LR)) {
+        let mut fixed = Settings::default();
+        fixed.schedule = self.schedule.filter(|_| method.step_size == StepSize::Scheduled);
+        if let Some(lr) = self.lr.filter(|_| method.has_lr()) {
             fixed = fixed.with(Settings::LR, lr);
         }
         for assignment in &self.set {

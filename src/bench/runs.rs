@@ -193,7 +193,10 @@ impl Session<'_> {
         }
         if plan.save_solutions {
             let mut document = Document::default();
-            document.arrays.insert("solution".into(), as_array(&measured.solutions));
+            document.arrays.insert(
+                "solution".into(),
+                as_array(&Vec::from_iter(measured.solutions.iter().map(|s| s.parts[0].1.clone()))),
+            );
             document.write(&self.store().path(&run_key(entrant, seed), "h5"))?;
         }
         Ok(run)
@@ -222,7 +225,7 @@ fn as_array(solutions: &[Blocks]) -> Array {
 
 fn rows(mut row: RunRow, arena: &Arena, measured: &Measured, fastest: f64) -> StoredRun {
     let finite = |value: f64| value.is_finite().then_some(value);
-    let Evaluation { stamp, train_loss, scores } =
+    let Evaluation { stamp, train_loss, scores, .. } =
         measured.curve.last().cloned().unwrap_or_default();
     // The curve is on the clock of the fastest repeat.
     let (seconds, optimum) = (stamp.seconds.min(fastest), arena.reference.loss);

@@ -29,7 +29,7 @@ pub fn run(registry: &Registry) -> Result<()> {
     for method in registry.methods() {
         methods.row([
             method.name.clone(),
-            method.summary.into(),
+            method.summary.as_str().into(),
             method.setting_names().join(", "),
         ]);
     }

@@ -4,7 +4,7 @@ use super::{Differentiable, Geometry, Manifold, Point, Tangent};
 use crate::linalg::{Blocks, Rng, Shape};
 
 /// Points stay this far inside, where 1 − ‖x‖² still has ten good digits.
-const LARGEST_RADIUS: f64 = 1.0 - 1e-5;
+const MAX_RADIUS: f64 = 1.0 - 1e-5;
 
 /// A product of Poincaré balls of curvature −1 with the exponential map. Each block is a column.
 ///
@@ -40,7 +40,7 @@ fn combine(a: &Blocks, b: &Blocks, weights: impl Fn(usize) -> (f64, f64)) -> Blo
 }
 
 /// 1 − ‖x‖² of each block.
-fn room(point: &Point) -> Blocks {
+fn slack(point: &Point) -> Blocks {
     point.block_dots(point).map(|square| 1.0 - square)
 }
 
@@ -55,31 +55,31 @@ struct Exponential {
     /// ‖z‖².
     square: Blocks,
     /// 1 − ‖x‖².
-    room: Blocks,
+    slack: Blocks,
     /// 1 − ‖w‖².
-    step_room: Blocks,
+    step_slack: Blocks,
 }
 
 impl Exponential {
     fn new(point: &Point, scale: f64, step: &Tangent) -> Self {
         /// Any longer step crosses the whole ball.
-        const LONGEST: f64 = 30.0;
+        const MAX_LENGTH: f64 = 30.0;
         let length = step.block_dots(step).map(|square| square.sqrt() * scale.abs());
-        let reach = length.map(|length| (0.5 * length.min(LONGEST)).tanh());
+        let reach = length.map(|length| (0.5 * length.min(MAX_LENGTH)).tanh());
         let shrink =
             reach.zip(&length, |reach, length| if length > 0.0 { reach / length } else { 0.5 });
         let sum = combine(point, step, |k| (1.0, scale * shrink[k]));
-        let step_room = reach.map(|reach| (1.0 - reach) * (1.0 + reach));
-        Self { length, shrink, square: sum.block_dots(&sum), sum, room: room(point), step_room }
+        let step_slack = reach.map(|reach| (1.0 - reach) * (1.0 + reach));
+        Self { length, shrink, square: sum.block_dots(&sum), sum, slack: slack(point), step_slack }
     }
 
     fn denominator(&self, k: usize) -> f64 {
-        self.room[k] * self.step_room[k] + self.square[k]
+        self.slack[k] * self.step_slack[k] + self.square[k]
     }
 
     fn end(&self, point: &Point) -> Blocks {
         combine(&self.sum, point, |k| {
-            (self.room[k] / self.denominator(k), self.square[k] / self.denominator(k))
+            (self.slack[k] / self.denominator(k), self.square[k] / self.denominator(k))
         })
     }
 }
@@ -95,7 +95,7 @@ impl Manifold for Ball {
 
     fn nearest(&self, ambient: Blocks) -> Point {
         let squares = ambient.block_dots(&ambient);
-        ambient.scale_blocks(|k| (LARGEST_RADIUS / squares[k].sqrt()).min(1.0))
+        ambient.scale_blocks(|k| (MAX_RADIUS / squares[k].sqrt()).min(1.0))
     }
 
     fn random(&self, rng: &mut Rng) -> Point {
@@ -108,8 +108,8 @@ impl Manifold for Ball {
     }
 
     fn gradient(&self, point: &Point, euclidean: Blocks) -> Tangent {
-        let room = room(point);
-        euclidean.scale_blocks(|k| 0.5 * room[k])
+        let slack = slack(point);
+        euclidean.scale_blocks(|k| 0.5 * slack[k])
     }
 
     fn retract(&self, point: &Point, scale: f64, tangent: &Tangent) -> Point {
@@ -121,20 +121,33 @@ impl Manifold for Ball {
         let shift = to.clone() - from;
         let (along_x, along_shift) = (from.block_dots(&tangent), shift.block_dots(&tangent));
         let (overlap, square) = (from.block_dots(&shift), shift.block_dots(&shift));
-        let (room, end_room) = (room(from), room(to));
+        let (slack, end_slack) = (slack(from), slack(to));
         let turn = combine(&shift, from, |k| {
-            let (p, q, room) = (along_x[k], along_shift[k], room[k]);
-            let scale = 2.0 / (room * end_room[k] + square[k]);
-            let of_shift = p * (2.0 * overlap[k] - room) - q * (1.0 - room);
-            (scale * of_shift, scale * (q * room - p * square[k]))
+            let (p, q, slack) = (along_x[k], along_shift[k], slack[k]);
+            let scale = 2.0 / (slack * end_slack[k] + square[k]);
+            let of_shift = p * (2.0 * overlap[k] - slack) - q * (1.0 - slack);
+            (scale * of_shift, scale * (q * slack - p * square[k]))
         });
         tangent + &turn
     }
 
     fn distance(&self, a: &Point, b: &Point) -> f64 {
         let shift = b.clone() - a;
-        let rooms = room(a).zip(&room(b), |a, b| a * b);
-        shift.block_dots(&shift).zip(&rooms, |s, rooms| Self::distance_from(2.0 * s / rooms)).norm()
+        let slacks = slack(a).zip(&slack(b), |a, b| a * b);
+        shift
+            .block_dots(&shift)
+            .zip(&slacks, |s, slacks| Self::distance_from(2.0 * s / slacks))
+            .norm()
+    }
+
+    fn export_tangent(&self, point: &Point, tangent: &Tangent) -> Blocks {
+        let slack = slack(point);
+        tangent.clone().scale_blocks(|k| 0.5 * slack[k])
+    }
+
+    fn import_tangent(&self, point: &Point, exported: Blocks) -> Tangent {
+        let slack = slack(point);
+        exported.scale_blocks(|k| 2.0 / slack[k])
     }
 
     fn differentiable(&self) -> Option<&dyn Differentiable> {
@@ -145,7 +158,7 @@ impl Manifold for Ball {
 impl Differentiable for Ball {
     fn nearest_adjoint(&self, ambient: &Blocks, cotangent: &Blocks) -> Blocks {
         let (squares, along) = (ambient.block_dots(ambient), ambient.block_dots(cotangent));
-        combine(cotangent, ambient, |k| match LARGEST_RADIUS / squares[k].sqrt() {
+        combine(cotangent, ambient, |k| match MAX_RADIUS / squares[k].sqrt() {
             shrink if shrink < 1.0 => (shrink, -shrink * along[k] / squares[k]),
             _ => (1.0, 0.0),
         })
@@ -166,23 +179,23 @@ impl Differentiable for Ball {
         const SHORT: f64 = 1e-4;
         let map = Exponential::new(point, 1.0, step);
         let end = map.end(point);
-        // Each `of_…` is the cotangent of that piece of (room·z + ‖z‖²·x)/denominator.
+        // Each `of_…` is the cotangent of that piece of (slack·z + ‖z‖²·x)/denominator.
         let of_top =
             self.nearest_adjoint(&end, cotangent).scale_blocks(|k| map.denominator(k).recip());
         let of_bottom = of_top.block_dots(&end) * -1.0;
-        let of_room = of_top.block_dots(&map.sum) + &of_bottom.zip(&map.step_room, |a, b| a * b);
+        let of_slack = of_top.block_dots(&map.sum) + &of_bottom.zip(&map.step_slack, |a, b| a * b);
         let of_square = of_top.block_dots(point) + &of_bottom;
-        let of_sum = combine(&of_top, &map.sum, |k| (map.room[k], 2.0 * of_square[k]));
-        let of_point = combine(&of_top, point, |k| (map.square[k], -2.0 * of_room[k])) + &of_sum;
+        let of_sum = combine(&of_top, &map.sum, |k| (map.slack[k], 2.0 * of_square[k]));
+        let of_point = combine(&of_top, point, |k| (map.square[k], -2.0 * of_slack[k])) + &of_sum;
         let of_w =
-            combine(&of_sum, step, |k| (1.0, -2.0 * of_bottom[k] * map.room[k] * map.shrink[k]));
+            combine(&of_sum, step, |k| (1.0, -2.0 * of_bottom[k] * map.slack[k] * map.shrink[k]));
         let along = of_w.block_dots(step);
         let of_step = combine(&of_w, step, |k| {
-            let bend = match map.length[k] {
+            let of_shrink = match map.length[k] {
                 ..SHORT => -1.0 / 12.0,
-                length => (0.5 * map.step_room[k] - map.shrink[k]) / (length * length),
+                length => (0.5 * map.step_slack[k] - map.shrink[k]) / (length * length),
             };
-            (map.shrink[k], bend * along[k])
+            (map.shrink[k], of_shrink * along[k])
         });
         [of_point, of_step]
     }

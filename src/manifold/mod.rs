@@ -2,17 +2,22 @@
 //!
 //! A manifold decides how its points are stored, and stores tangents in orthonormal coordinates.
 //! So on every manifold [`Blocks::dot`] is the Riemannian inner product of two tangents, and
-//! [`Blocks::norm`] is the Riemannian norm.
+//! [`Blocks::norm`] is the Riemannian norm. `export` and `import` convert to and from the form that
+//! textbooks use.
 
 mod ball;
 mod euclidean;
 mod grassmann;
+mod parts;
+mod product;
 mod spd;
 mod stiefel;
 
 pub use ball::Ball;
 pub use euclidean::Euclidean;
 pub use grassmann::Grassmann;
+pub use parts::{Part, join, joined_shape, map_parts, split};
+pub use product::Product;
 pub use spd::Spd;
 pub use stiefel::Stiefel;
 
@@ -21,7 +26,7 @@ use crate::linalg::{Blocks, Rng, Shape};
 /// A point of several blocks, as its manifold stores it.
 pub type Point = Blocks;
 
-/// A tangent vector in orthonormal coordinates, shaped like its point.
+/// A tangent vector in orthonormal coordinates, of [`Manifold::tangent_shape`].
 pub type Tangent = Blocks;
 
 /// Which geometry a manifold has, for the few methods that are defined on only some.
@@ -38,8 +43,17 @@ pub enum Geometry {
     Ball,
     /// [`Euclidean`].
     Euclidean,
+    /// [`Product`].
+    Product,
     /// A geometry from another crate.
     Other,
+}
+
+impl Geometry {
+    /// Whether each block has orthonormal columns and the embedded metric, as on Stiefel.
+    pub fn is_stiefel(self) -> bool {
+        self == Self::Stiefel
+    }
 }
 
 /// A Riemannian manifold, or a product of copies of one. Each call works on all blocks.
@@ -47,8 +61,23 @@ pub trait Manifold: Send + Sync {
     /// Which geometry this is.
     fn geometry(&self) -> Geometry;
 
-    /// The shape of points and tangents.
+    /// The shape of stored points.
     fn shape(&self) -> Shape;
+
+    /// The shape of tangents.
+    fn tangent_shape(&self) -> Shape {
+        self.shape()
+    }
+
+    /// The arrays that make up an [exported](Self::export) point.
+    fn parts(&self) -> Vec<Part> {
+        vec![Part::new("", self.shape(), self.geometry())]
+    }
+
+    /// The arrays that make up a tangent, for methods that scale rows, columns or blocks.
+    fn tangent_parts(&self) -> Vec<Part> {
+        vec![Part::new("", self.tangent_shape(), self.geometry())]
+    }
 
     /// The nearest point to any blocks of the right shape.
     fn nearest(&self, ambient: Blocks) -> Point;
@@ -58,7 +87,7 @@ pub trait Manifold: Send + Sync {
         self.nearest(Blocks::gaussian(self.shape(), rng))
     }
 
-    /// The orthogonal projection onto the tangent space.
+    /// The orthogonal projection onto the tangent space, of any blocks shaped like a tangent.
     fn project(&self, point: &Point, ambient: Blocks) -> Tangent;
 
     /// The Riemannian gradient, from the Euclidean gradient G with respect to the stored point M.
@@ -76,9 +105,16 @@ pub trait Manifold: Send + Sync {
         self.nearest(point.zip(tangent, move |m, p| scale.mul_add(p, m)))
     }
 
-    /// Moves a tangent at one point to the tangent space at another.
+    /// Moves a tangent at one point to the tangent space at any other. The result depends on the
+    /// two points alone.
     fn transport(&self, _from: &Point, to: &Point, tangent: Tangent) -> Tangent {
         self.project(to, tangent)
+    }
+
+    /// Carries a tangent along the steps of [`Self::retract`] that join two points, forwards or
+    /// backwards. It is never slower than [`Self::transport`], and is wrong for unrelated points.
+    fn transport_along(&self, from: &Point, to: &Point, tangent: Tangent) -> Tangent {
+        self.transport(from, to, tangent)
     }
 
     /// The geodesic distance, or the chordal one where that has no cheap formula.
@@ -91,9 +127,30 @@ pub trait Manifold: Send + Sync {
         (self.nearest(point.clone()) - point).norm()
     }
 
-    /// The point as users know it.
+    /// The point as textbooks write it.
     fn export(&self, point: &Point) -> Blocks {
         point.clone()
+    }
+
+    /// The stored form of an exported point.
+    fn import(&self, exported: Blocks) -> Point {
+        exported
+    }
+
+    /// The tangent as textbooks write it.
+    fn export_tangent(&self, _point: &Point, tangent: &Tangent) -> Blocks {
+        tangent.clone()
+    }
+
+    /// The stored form of an exported tangent.
+    fn import_tangent(&self, _point: &Point, exported: Blocks) -> Tangent {
+        exported
+    }
+
+    /// The Euclidean gradient with respect to the stored point, from that with respect to the
+    /// exported one.
+    fn pull_back(&self, _point: &Point, euclidean: Blocks) -> Blocks {
+        euclidean
     }
 
     /// What the learned optimizer needs. Without it, that optimizer is skipped.

@@ -2,7 +2,7 @@
 
 use super::{Differentiable, Geometry, Manifold, Point, Psi, Tangent};
 use crate::linalg::{
-    Blocks, Eigen, Function, Rng, Shape, Spectra, exp, exp_adjoint, inverse, product,
+    Blocks, Eigen, Function, Rng, Shape, Spectra, exp, exp_adjoint, inverse, polar, product,
     symmetric_product,
 };
 
@@ -10,8 +10,8 @@ use crate::linalg::{
 ///
 /// A point M is stored as a factor L with LLᵀ = M, and a tangent P as the whitened L⁻¹PL⁻ᵀ. The
 /// factor starts as M^½ and each step carries it along, so whitened coordinates are parallel along
-/// the path of the iterates and transport costs nothing. A task's Euclidean gradient is with respect
-/// to L: it is 2GL, where G is the gradient with respect to M.
+/// the path of the iterates and transport along it costs nothing. The Euclidean gradient with
+/// respect to L is 2GL, where G is that with respect to M.
 ///
 /// Blocks of different sizes are padded to the largest, points with I and tangents with 0.
 #[derive(Debug, Clone)]
@@ -84,7 +84,13 @@ impl Manifold for Spd {
         product(point, &exp(0.5 * scale, tangent))
     }
 
-    fn transport(&self, _from: &Point, _to: &Point, tangent: Tangent) -> Tangent {
+    /// Parallel along the geodesic, which ends at the factor KQᵀ of KKᵀ, for Q = polar(L⁻¹K).
+    fn transport(&self, from: &Point, to: &Point, tangent: Tangent) -> Tangent {
+        let rotation = polar(&product(&inverse(from), to));
+        self.tangent(product(rotation.t(), &product(&tangent, &rotation)))
+    }
+
+    fn transport_along(&self, _from: &Point, _to: &Point, tangent: Tangent) -> Tangent {
         tangent
     }
 
@@ -95,8 +101,32 @@ impl Manifold for Spd {
         relative.traces(Function::Logarithm).iter().sum::<f64>().sqrt()
     }
 
+    /// 0 while every LLᵀ is definite in floating point, and 1 for each block that is singular there.
+    fn infeasibility(&self, point: &Point) -> f64 {
+        let eigenvalues = Eigen::of(&self.export(point)).values;
+        let is_definite = |values: &[f64]| values[0] > f64::EPSILON * values[self.side - 1];
+        eigenvalues.chunks_exact(self.side).filter(|values| !is_definite(values)).count() as f64
+    }
+
     fn export(&self, point: &Point) -> Blocks {
         symmetric_product(point, point.t()).symmetrized()
+    }
+
+    fn import(&self, exported: Blocks) -> Point {
+        Self::point(&exported)
+    }
+
+    fn export_tangent(&self, point: &Point, tangent: &Tangent) -> Blocks {
+        product(point, &product(tangent, point.t())).symmetrized()
+    }
+
+    fn import_tangent(&self, point: &Point, exported: Blocks) -> Tangent {
+        let whitener = inverse(point);
+        self.tangent(product(&whitener, &product(&exported, whitener.t())))
+    }
+
+    fn pull_back(&self, point: &Point, euclidean: Blocks) -> Blocks {
+        product(&euclidean.symmetrized(), point) * 2.0
     }
 
     fn differentiable(&self) -> Option<&dyn Differentiable> {

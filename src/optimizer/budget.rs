@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Draw, rounded};
 use crate::task::Sampling;
 use crate::{Error, Result};
 
@@ -36,6 +37,45 @@ impl Budget {
     }
 }
 
+/// The least that a method needs to be the method that it names.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct MinBudget {
+    /// If the budget is in epochs.
+    pub epochs: f64,
+    /// If it is in steps.
+    pub steps: u64,
+}
+
+impl MinBudget {
+    /// One step that takes so many epochs.
+    pub fn step(epochs: f64) -> Self {
+        Self { epochs, steps: 1 }
+    }
+
+    /// The budget that is needed, in words, if `budget` is smaller.
+    pub(super) fn shortfall(self, budget: Budget) -> Option<String> {
+        /// A budget this much short of a sum of fractions is short only by rounding.
+        const ROUNDING: f64 = 1.0 - 1e-12;
+        let needed = match budget {
+            Budget::Epochs(epochs) if epochs < ROUNDING * self.epochs => {
+                let unit = 10f64.powf(self.epochs.log10().floor() - 2.0);
+                Budget::Epochs(rounded((ROUNDING * self.epochs / unit).ceil() * unit, 3))
+            }
+            Budget::Steps(steps) if steps < self.steps => Budget::Steps(self.steps),
+            _ => return None,
+        };
+        Some(format!("the budget is too small: it needs at least {needed}"))
+    }
+}
+
+impl std::ops::Add for MinBudget {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { epochs: self.epochs + other.epochs, steps: self.steps + other.steps }
+    }
+}
+
 /// A budget, and the size of the batches that it is spent in.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Workload {
@@ -43,9 +83,20 @@ pub struct Workload {
     pub budget: Budget,
     /// Samples in a batch; 0 for a task without samples.
     pub batch_size: usize,
+    /// How batches are drawn.
+    #[serde(default)]
+    pub draw: Draw,
+    /// The norm of the full gradient at which a run ends before its budget does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tolerance: Option<f64>,
 }
 
 impl Workload {
+    /// A budget in reshuffled batches of exactly this size.
+    pub fn of(budget: Budget, batch_size: usize) -> Self {
+        Self { budget, batch_size, draw: Draw::Reshuffle, tolerance: None }
+    }
+
     /// Checks a budget and a batch size. The default batch is 128, or n/8 if that is smaller, and no
     /// batch is larger than the data.
     pub fn new(budget: Budget, batch_size: Option<usize>, sampling: Sampling) -> Result<Self> {
@@ -55,14 +106,14 @@ impl Workload {
                 "the budget in {unit}s must be positive, not {amount}"
             )));
         }
-        let least = if matches!(sampling, Sampling::Pairs(_)) { 2 } else { 1 };
+        let least = sampling.min_batch_size();
         let batch_size = batch_size.unwrap_or((sampling.count() / 8).clamp(least, 128));
         if batch_size < least {
             return Err(Error::input(format!(
                 "the batch size must be at least {least} for this task"
             )));
         }
-        Ok(Self { budget, batch_size: batch_size.min(sampling.count()) })
+        Ok(Self::of(budget, batch_size.min(sampling.count())))
     }
 
     /// The terms of the loss that a run may differentiate.

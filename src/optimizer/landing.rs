@@ -1,32 +1,41 @@
 //! The landing algorithm, which is drawn towards the Stiefel manifold and never retracts.
 
-use super::{Method, Optimizer, Oracle, Parameter, Stop};
-use crate::linalg::{add_product, product, symmetric_product};
-use crate::manifold::{Geometry, Manifold, Point};
+use super::{Family, Method, Optimizer, Oracle, Parameter, Stop};
+use crate::linalg::{Blocks, add_product, product, symmetric_product};
+use crate::manifold::{Manifold, Point};
 
 /// How large ‖MᵀM − I‖ may become.
 const SAFE_DISTANCE: f64 = 0.5;
 
 /// M ← M − αΛ, with Λ = skew(GMᵀ)M + λM(MᵀM − I) for the Euclidean gradient G, and λ = 1 by default.
+/// With momentum, G ← ∇f + μG.
 /// α is capped by the safe step of Ablin, Vary, Gao and Absil, "Infeasible deterministic, stochastic,
 /// and variance-reduction algorithms for optimization under orthogonality constraints" (2024).
 struct Landing {
     lambda: f64,
+    momentum: f64,
+    velocity: Option<Blocks>,
 }
 
 pub fn method() -> Method {
     Method::new("landing", "no retraction: a penalty draws it to the manifold", |settings, _| {
-        Box::new(Landing { lambda: settings["lambda"] })
+        let momentum = settings.get("momentum").unwrap_or(0.0);
+        Box::new(Landing { lambda: settings["lambda"], momentum, velocity: None })
     })
+    .family(Family::Orthogonal)
+    .parameter(Parameter::momentum("momentum", 0.0, 0.0..=0.99).optional())
     .parameter(Parameter::positive("lambda", 1.0, 1e-3..=1e6))
     .unless(|task| {
-        (task.manifold().geometry() != Geometry::Stiefel).then_some("it is defined on Stiefel only")
+        (!task.manifold().geometry().is_stiefel()).then_some("it is defined on Stiefel only")
     })
 }
 
 impl Optimizer for Landing {
     fn step(&mut self, oracle: &mut Oracle, point: &mut Point, rate: f64) -> Result<(), Stop> {
-        let euclidean = oracle.euclidean_gradient(point)?;
+        let mut euclidean = oracle.euclidean_gradient(point)?;
+        if let Some(velocity) = &self.velocity {
+            euclidean = euclidean.plus(self.momentum, velocity);
+        }
         let gram = symmetric_product(point.t(), &*point);
         let error = gram.clone().plus_diagonal(-1.0);
         let distance = error.norm();
@@ -45,6 +54,7 @@ impl Optimizer for Landing {
         let rate = rate.min(safe).min(0.5 / self.lambda);
         oracle.record(rate, &field);
         point.update(&field, move |entry, field| entry - rate * field);
+        self.velocity = (self.momentum > 0.0).then_some(euclidean);
         Ok(())
     }
 

@@ -1,122 +1,68 @@
 //! An optimizer's entry in the registry: its name, its hyperparameters, and how to start it.
 
-use std::ops::RangeInclusive;
+use std::fmt;
+use std::sync::Arc;
 
-use clap::ValueEnum;
-
-use super::{Optimizer, Schedule, Settings};
-use crate::manifold::Point;
+use super::{MinBudget, Optimizer, Parameter, Schedule, Settings, Workload, averaging, warm_up};
+use crate::manifold::{Manifold, Point};
 use crate::task::{Sampling, Task};
-use crate::{Error, Result};
+use crate::{Error, Fingerprint, Result};
 
 /// How an optimizer uses the step size.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum StepSize {
     /// It follows a schedule.
     Scheduled,
+    /// It has no schedule.
+    Constant,
     /// It is only the first guess of a line search.
     Initial,
-    /// The optimizer finds its own.
+    /// The optimizer finds its own. The `rate` that it gets is 1, less during a warm-up.
     Automatic,
     /// The optimizer is trained, not tuned.
     Learned,
 }
 
-/// How a parameter is spaced for the tuner, and which values it can have.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Scale {
-    /// Positive, by its logarithm.
-    Logarithmic,
-    /// In [0, 1), by the logarithm of 1 − x.
-    Decay,
-    /// A positive integer.
-    Count,
-    /// A positive integer of steps, whose default and range are given in epochs.
-    Steps,
+/// The kind of an optimizer, by which lists and plots are grouped.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Family {
+    /// Steps along a batch's gradient, or an average of those.
+    Sgd,
+    /// Corrects a batch's gradient by full ones.
+    VarianceReduced,
+    /// Scales a batch's gradient by its past sizes.
+    Adaptive,
+    /// Needs no step size.
+    ParameterFree,
+    /// Made for matrices with orthonormal columns.
+    Orthogonal,
+    /// Takes no batches.
+    FullGradient,
+    /// Trained.
+    Learned,
+    /// A user's own.
+    Own,
 }
 
-/// A hyperparameter with its default and the range to tune it in.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Parameter {
-    /// The name for `--set`.
-    pub name: &'static str,
-    default: f64,
-    range: RangeInclusive<f64>,
-    scale: Scale,
-    lengthens_steps: bool,
-}
-
-impl Parameter {
-    /// A positive number, tuned on a logarithmic scale.
-    pub fn positive(name: &'static str, default: f64, range: RangeInclusive<f64>) -> Self {
-        Self { name, default, range, scale: Scale::Logarithmic, lengthens_steps: false }
-    }
-
-    /// The rate in [0, 1) at which an average forgets.
-    pub fn decay(name: &'static str, default: f64, range: RangeInclusive<f64>) -> Self {
-        Self { scale: Scale::Decay, ..Self::positive(name, default, range) }
-    }
-
-    /// A decay μ that makes steps 1/(1 − μ) times longer, which the tuner allows for.
-    pub fn momentum(name: &'static str, default: f64, range: RangeInclusive<f64>) -> Self {
-        Self { lengthens_steps: true, ..Self::decay(name, default, range) }
-    }
-
-    /// A positive integer.
-    pub fn count(name: &'static str, default: u32, range: RangeInclusive<u32>) -> Self {
-        let range = f64::from(*range.start())..=f64::from(*range.end());
-        Self { scale: Scale::Count, ..Self::positive(name, default.into(), range) }
-    }
-
-    /// A number of steps from 1 up. The default and the most are in epochs of batches.
-    pub fn steps(name: &'static str, default: f64, most: f64) -> Self {
-        Self { scale: Scale::Steps, ..Self::positive(name, default, 0.0..=most) }
-    }
-
-    /// The least value to tune over, the default, and the most.
-    pub(crate) fn landmarks(&self, batches_per_epoch: f64) -> [f64; 3] {
-        let values = [*self.range.start(), self.default, *self.range.end()];
-        match self.scale {
-            Scale::Steps => values.map(|epochs| (epochs * batches_per_epoch).round().max(1.0)),
-            _ => values,
-        }
-    }
-
-    /// Where a value lies on the scale on which the tuner takes even steps.
-    pub(crate) fn position(&self, value: f64) -> f64 {
-        if self.scale == Scale::Decay { -(-value).ln_1p() } else { value.ln() }
-    }
-
-    /// The inverse of [`Self::position`], rounded to a value that is easy to quote.
-    pub(crate) fn value(&self, position: f64) -> f64 {
-        match self.scale {
-            Scale::Logarithmic => rounded(position.exp(), 3),
-            Scale::Decay => rounded(1.0 - rounded((-position).exp(), 2), 8),
-            Scale::Count | Scale::Steps => position.exp().round().max(1.0),
-        }
-    }
-
-    /// How many times longer this value makes the steps.
-    pub(crate) fn gain(&self, value: f64) -> f64 {
-        if self.lengthens_steps { (1.0 - value).recip() } else { 1.0 }
-    }
-
-    fn check(&self, value: f64) -> Result<(), &'static str> {
-        let (valid, wanted) = match self.scale {
-            Scale::Logarithmic => (value > 0.0 && value.is_finite(), "a positive number"),
-            Scale::Decay => ((0.0..1.0).contains(&value), "at least 0 and below 1"),
-            Scale::Count | Scale::Steps => {
-                (value >= 1.0 && value.fract() == 0.0, "a positive integer")
-            }
-        };
-        if valid { Ok(()) } else { Err(wanted) }
+impl fmt::Display for Family {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Sgd => "sgd",
+            Self::VarianceReduced => "variance-reduced",
+            Self::Adaptive => "adaptive",
+            Self::ParameterFree => "parameter-free",
+            Self::Orthogonal => "orthogonal",
+            Self::FullGradient => "full-gradient",
+            Self::Learned => "learned",
+            Self::Own => "own",
+        })
     }
 }
 
-/// `value` to so many significant digits.
-pub(crate) fn rounded(value: f64, digits: usize) -> f64 {
-    format!("{value:.0$e}", digits - 1).parse().unwrap_or(value)
-}
+type Start = dyn Fn(&Settings, &dyn Manifold, &Point) -> Box<dyn Optimizer> + Send + Sync;
+type Unsupported = dyn Fn(&dyn Task) -> Option<String> + Send + Sync;
 
 /// An optimizer that users can name.
 #[derive(Clone)]
@@ -125,13 +71,18 @@ pub struct Method {
     /// The name for `--optimizers`.
     pub name: String,
     /// One line for `rmo list`.
-    pub summary: &'static str,
+    pub summary: String,
+    /// Its kind.
+    pub family: Family,
+    /// What identifies its code in the cache.
+    pub fingerprint: Fingerprint,
     /// How it uses the step size.
     pub step_size: StepSize,
-    /// Its hyperparameters, other than the step size and its schedule.
+    /// Its own hyperparameters. [`Self::tunable`] adds those that it shares with others.
     pub parameters: Vec<Parameter>,
-    start: fn(&Settings, &Point) -> Box<dyn Optimizer>,
-    objection: fn(&dyn Task) -> Option<&'static str>,
+    start: Arc<Start>,
+    unsupported: Arc<Unsupported>,
+    min_budget: fn(&Settings, f64) -> MinBudget,
 }
 
 impl Method {
@@ -139,11 +90,29 @@ impl Method {
     /// a run from the settings and the starting point.
     pub fn new(
         name: &str,
-        summary: &'static str,
-        start: fn(&Settings, &Point) -> Box<dyn Optimizer>,
+        summary: &str,
+        start: impl Fn(&Settings, &Point) -> Box<dyn Optimizer> + Send + Sync + 'static,
     ) -> Self {
-        let (step_size, parameters) = (StepSize::Scheduled, Vec::new());
-        Self { name: name.into(), summary, step_size, parameters, start, objection: |_| None }
+        Self::on_manifold(name, summary, move |settings, _, point| start(settings, point))
+    }
+
+    /// The same, for a state that also depends on the manifold, such as a zero tangent.
+    pub fn on_manifold(
+        name: &str,
+        summary: &str,
+        start: impl Fn(&Settings, &dyn Manifold, &Point) -> Box<dyn Optimizer> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            summary: summary.into(),
+            family: Family::Own,
+            fingerprint: Fingerprint::default(),
+            step_size: StepSize::Scheduled,
+            parameters: Vec::new(),
+            start: Arc::new(start),
+            unsupported: Arc::new(|_| None),
+            min_budget: |_, batches_per_epoch| MinBudget::step(batches_per_epoch.recip()),
+        }
     }
 
     /// Adds a hyperparameter.
@@ -157,76 +126,164 @@ impl Method {
         Self { step_size, ..self }
     }
 
-    /// Skips any task for which `objection` gives a reason.
-    pub fn unless(self, objection: fn(&dyn Task) -> Option<&'static str>) -> Self {
-        Self { objection, ..self }
+    /// Sets its kind.
+    pub fn family(self, family: Family) -> Self {
+        Self { family, ..self }
+    }
+
+    /// Sets what identifies its code in the cache.
+    pub fn fingerprint(self, fingerprint: Fingerprint) -> Self {
+        Self { fingerprint, ..self }
+    }
+
+    /// Skips any task for which `reason` gives one.
+    pub fn unless<Reason: Into<String>>(
+        self,
+        reason: impl Fn(&dyn Task) -> Option<Reason> + Send + Sync + 'static,
+    ) -> Self {
+        Self { unsupported: Arc::new(move |task| reason(task).map(Into::into)), ..self }
+    }
+
+    /// Sets the least budget in which it is the method that it names, given the settings and the
+    /// batches in an epoch. For a setting that is missing, it must assume the cheapest value.
+    pub fn needs(self, min_budget: fn(&Settings, f64) -> MinBudget) -> Self {
+        Self { min_budget, ..self }
     }
 
     /// Why this method does not apply to a task, if it does not.
-    pub fn objection(&self, task: &dyn Task) -> Option<&'static str> {
-        (self.objection)(task)
+    pub fn unsupported(&self, task: &dyn Task) -> Option<String> {
+        (self.unsupported)(task)
+    }
+
+    /// The budget that it needs with these settings, in words, if the workload's is smaller.
+    pub fn shortfall(
+        &self,
+        settings: &Settings,
+        workload: Workload,
+        sampling: Sampling,
+    ) -> Option<String> {
+        let settings = self.with_implied(settings.clone());
+        (self.min_budget)(&settings, workload.batches_per_epoch(sampling))
+            .shortfall(workload.budget)
     }
 
     /// The state for a new run.
-    pub fn start(&self, settings: &Settings, point: &Point) -> Box<dyn Optimizer> {
-        (self.start)(settings, point)
+    pub fn start(
+        &self,
+        settings: &Settings,
+        manifold: &dyn Manifold,
+        point: &Point,
+    ) -> Box<dyn Optimizer> {
+        let optimizer = (self.start)(settings, manifold, point);
+        match self.is_stochastic() {
+            true => averaging::around(warm_up::around(optimizer, settings), settings),
+            false => optimizer,
+        }
+    }
+
+    fn is_stochastic(&self) -> bool {
+        !matches!(self.step_size, StepSize::Initial | StepSize::Learned)
+            && !matches!(self.family, Family::FullGradient | Family::Learned)
+    }
+
+    /// Whether it has a step size `lr`.
+    pub fn has_lr(&self) -> bool {
+        !matches!(self.step_size, StepSize::Automatic | StepSize::Learned)
+    }
+
+    /// All its hyperparameters but `lr`: the schedule, its own, and for a stochastic method the
+    /// warm-up and the averaging.
+    pub fn tunable(&self) -> Vec<Parameter> {
+        let mut all = Vec::new();
+        if self.step_size == StepSize::Scheduled {
+            all.extend(schedule_parameters(&[]));
+        }
+        all.extend(self.parameters.iter().cloned());
+        if self.is_stochastic() {
+            let shared = averaging::parameters().into_iter().chain([warm_up::parameter()]);
+            all.extend(shared.filter(|p| self.parameters.iter().all(|own| own.name != p.name)));
+        }
+        all
     }
 
     /// The names that `--set` takes.
-    pub fn setting_names(&self) -> Vec<&'static str> {
-        let shared: &[&str] = match self.step_size {
-            StepSize::Scheduled => &[Settings::LR, "schedule", Settings::DECAY],
-            StepSize::Initial => &[Settings::LR],
-            StepSize::Automatic | StepSize::Learned => &[],
-        };
-        shared.iter().copied().chain(self.parameters.iter().map(|p| p.name)).collect()
+    pub fn setting_names(&self) -> Vec<String> {
+        let lr = self.has_lr().then(|| Settings::LR.to_owned());
+        lr.into_iter().chain(self.tunable().into_iter().map(|p| p.name)).collect()
     }
 
     /// Sets one of `settings` from text, if this method has it and the value is valid.
     pub fn set(&self, settings: &mut Settings, name: &str, text: &str) -> Result<()> {
-        let names = self.setting_names();
-        let Some(&name) = names.iter().find(|known| **known == name) else {
-            return Err(Error::unknown(&format!("setting of {}", self.name), name, names));
+        let lr = self.has_lr().then(|| Parameter::positive(Settings::LR, 1.0, 1.0..=1.0));
+        let Some(parameter) = lr.into_iter().chain(self.tunable()).find(|p| p.name == name) else {
+            let (kind, names) = (format!("setting of {}", self.name), self.setting_names());
+            return Err(Error::unknown(&kind, name, names.iter().map(String::as_str)));
         };
-        if name == "schedule" {
-            let known: Vec<String> =
-                Schedule::value_variants().iter().map(ToString::to_string).collect();
-            let unknown = |_| Error::unknown("schedule", text, known.iter().map(String::as_str));
-            settings.schedule = Some(Schedule::from_str(text, true).map_err(unknown)?);
-            return Ok(());
+        let options = parameter.options().iter().map(String::as_str);
+        if parameter.options().is_empty() {
+            let value = text.parse().unwrap_or(f64::NAN);
+            parameter.validate(value).map_err(|wanted| {
+                Error::input(format!("{}.{name} must be {wanted}, not `{text}`", self.name))
+            })?;
+            settings.values.insert(name.into(), value);
+        } else {
+            let option = options.clone().find(|option| option.eq_ignore_ascii_case(text));
+            settings.choose(name, option.ok_or_else(|| Error::unknown(name, text, options))?);
         }
-        let shared = Parameter::positive(name, 1.0, 1.0..=1.0);
-        let parameter = self.parameters.iter().find(|p| p.name == name).unwrap_or(&shared);
-        let value = text.parse().unwrap_or(f64::NAN);
-        parameter.check(value).map_err(|wanted| {
-            Error::input(format!("{}.{name} must be {wanted}, not `{text}`", self.name))
-        })?;
-        settings.values.insert(name.into(), value);
         Ok(())
     }
 
-    /// `settings` with defaults for whatever they lack, the step size aside.
-    pub fn complete(&self, mut settings: Settings, batches_per_epoch: f64) -> Settings {
-        for parameter in &self.parameters {
-            let [_, default, _] = parameter.landmarks(batches_per_epoch);
-            settings.values.entry(parameter.name.into()).or_insert(default);
+    /// Refuses settings of which one has no effect under another.
+    pub fn validate(&self, settings: &Settings) -> Result<()> {
+        let settings = self.with_implied(settings.clone());
+        for parameter in self.tunable().iter().filter(|p| settings.has(&p.name)) {
+            if let Some((choice, options)) = parameter.condition()
+                && !parameter.is_active(&settings)
+            {
+                let (name, options) = (&parameter.name, options.join("` or `"));
+                let cause = format!("{}.{name} belongs to the {choice} `{options}`", self.name);
+                return Err(Error::input(cause));
+            }
         }
-        if self.step_size == StepSize::Scheduled {
-            let implied =
-                settings.get(Settings::DECAY).map_or(Schedule::Constant, |_| Schedule::Inverse);
-            if *settings.schedule.get_or_insert(implied) == Schedule::Inverse {
-                // By default the step size halves in the first epoch.
-                settings
-                    .values
-                    .entry(Settings::DECAY.into())
-                    .or_insert(rounded(batches_per_epoch.recip(), 3));
+        Ok(())
+    }
+
+    /// `settings` with the choices that their other values call for, as `decay` does for `inverse`.
+    pub(crate) fn with_implied(&self, mut settings: Settings) -> Settings {
+        for parameter in self.tunable() {
+            if let Some((choice, [option, ..])) = parameter.condition()
+                && settings.has(&parameter.name)
+                && !settings.has(choice)
+            {
+                settings.choose(choice, option);
+            }
+        }
+        settings
+    }
+
+    /// `settings` with defaults for whatever they lack, the step size aside.
+    pub fn complete(&self, settings: Settings, batches_per_epoch: f64) -> Settings {
+        let mut settings = self.with_implied(settings);
+        for parameter in self.tunable() {
+            if settings.has(&parameter.name) || !parameter.is_active(&settings) {
+                continue;
+            }
+            let [_, default, _] = parameter.landmarks(batches_per_epoch);
+            match parameter.options() {
+                [] => parameter.put_number(&mut settings, default),
+                _ => parameter.put_option(&mut settings, 0),
             }
         }
         settings
     }
 }
 
-/// The objection of the methods that reduce the variance of batches.
-pub(super) fn needs_batches(task: &dyn Task) -> Option<&'static str> {
-    (task.sampling() == Sampling::Whole).then_some("the task has only full gradients")
+/// The choice of a schedule, after any `alternatives` to one, and the `decay` of `inverse`, with
+/// which the step size halves in the first epoch by default.
+pub(super) fn schedule_parameters(alternatives: &[&str]) -> [Parameter; 2] {
+    [
+        Parameter::choice(Settings::SCHEDULE, &[alternatives, &Schedule::NAMES].concat()),
+        Parameter::per_step(Settings::DECAY, 1.0, 0.01..=300.0)
+            .only_if(Settings::SCHEDULE, &["inverse"]),
+    ]
 }

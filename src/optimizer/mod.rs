@@ -3,6 +3,7 @@
 //! In the formulas, g is the Riemannian gradient of a batch, α the step size, R the retraction and
 //! T the transport to the current point.
 
+mod averaging;
 mod batches;
 mod budget;
 mod landing;
@@ -11,6 +12,8 @@ mod line_search;
 mod method;
 mod muon;
 mod oracle;
+mod parameter;
+mod quasi_newton;
 mod radam;
 mod rasa;
 mod rcg;
@@ -22,16 +25,21 @@ mod rsgdm;
 mod rsrg;
 mod rsvrg;
 mod settings;
+mod variance_reduction;
+mod warm_up;
 
 pub(crate) use batches::Batches;
-pub use budget::{Budget, Workload};
-pub(crate) use method::rounded;
-pub use method::{Method, Parameter, StepSize};
-pub use oracle::{Oracle, Stop};
+pub use batches::Draw;
+pub use budget::{Budget, MinBudget, Workload};
+pub use method::{Family, Method, StepSize};
+pub use oracle::{Batch, Hessian, Oracle, Stop};
+pub use parameter::Parameter;
+pub(crate) use parameter::rounded;
 pub use settings::{Schedule, Settings};
 
 pub(crate) use {rlbfgs::method as rlbfgs, rsgd::method as rsgd};
 
+use crate::Fingerprint;
 use crate::manifold::{Manifold, Point};
 
 /// The optimizers that the paper compares.
@@ -39,7 +47,7 @@ pub const PAPER: [&str; 6] = ["rsgd", "rsgdm", "rsvrg", "rsrg", "rasa", "rmo"];
 
 /// The built-in optimizers.
 pub fn built_in() -> Vec<Method> {
-    vec![
+    let methods = [
         rsgd::method(),
         rsgdm::method(),
         rsvrg::method(),
@@ -51,13 +59,15 @@ pub fn built_in() -> Vec<Method> {
         radam::method(),
         radam::amsgrad(),
         rdog::method(),
+        rdog::weighted(),
         muon::method(),
         landing::method(),
         rgd::method(),
         rcg::method(),
         rlbfgs::method(),
         learned::method(),
-    ]
+    ];
+    methods.into_iter().map(|method| method.fingerprint(Fingerprint::BuiltIn)).collect()
 }
 
 /// The state of an optimizer during one run. A [`Method`] makes a fresh one for each.

@@ -1,8 +1,8 @@
 //! Riemannian adaptive stochastic gradient.
 
-use super::{Method, Optimizer, Oracle, Parameter, Settings, Stop};
+use super::{Family, Method, Optimizer, Oracle, Parameter, Stop};
 use crate::linalg::{Blocks, Shape, dot, sum, vectorized};
-use crate::manifold::{Point, Tangent};
+use crate::manifold::{Part, Point, Tangent, map_parts};
 
 /// For g of n×p: l ← βl + (1 − β)·diag(ggᵀ)/p and r ← βr + (1 − β)·diag(gᵀg)/n, with running maxima
 /// l̂ and r̂; M ← R(−α·proj(l̂^(−1/4) g r̂^(−1/4))), with β = 0.99 by default. Kasai, Jawanpuria and
@@ -12,38 +12,36 @@ use crate::manifold::{Point, Tangent};
 /// the whitened gradient, and the projection symmetrises.
 struct Rasa {
     beta: f64,
-    rows: Option<Weights>,
-    columns: Option<Weights>,
+    parts: Vec<Part>,
+    /// The weights of the rows and of the columns of each part, if they adapt.
+    weights: Vec<[Option<Weights>; 2]>,
 }
 
-fn variant(
-    name: &str,
-    summary: &'static str,
-    start: fn(&Settings, &Point) -> Box<dyn Optimizer>,
-) -> Method {
-    Method::new(name, summary, start).parameter(Parameter::decay("beta", 0.99, 0.5..=0.999))
-}
-
-fn start<const ROWS: bool, const COLUMNS: bool>(
-    settings: &Settings,
-    start: &Point,
-) -> Box<dyn Optimizer> {
-    let Shape { count, rows, cols } = start.shape();
-    let (rows, columns) =
-        (ROWS.then(|| Weights::new(count, rows)), COLUMNS.then(|| Weights::new(count, cols)));
-    Box::new(Rasa { beta: settings["beta"], rows, columns })
+fn variant(name: &str, summary: &str, by_rows: bool, by_columns: bool) -> Method {
+    Method::on_manifold(name, summary, move |settings, manifold, _| {
+        let parts = manifold.tangent_parts();
+        let weights = parts.iter().map(|&Part { shape: Shape { count, rows, cols }, .. }| {
+            [
+                by_rows.then(|| Weights::new(count, rows)),
+                by_columns.then(|| Weights::new(count, cols)),
+            ]
+        });
+        Box::new(Rasa { beta: settings["beta"], weights: weights.collect(), parts })
+    })
+    .family(Family::Adaptive)
+    .parameter(Parameter::decay("beta", 0.99, 0.5..=0.999))
 }
 
 pub fn both_sides() -> Method {
-    variant("rasa", "adaptive in rows and columns (RASA-LR)", start::<true, true>)
+    variant("rasa", "adaptive in rows and columns (RASA-LR)", true, true)
 }
 
 pub fn rows() -> Method {
-    variant("rasa-l", "adaptive in rows", start::<true, false>)
+    variant("rasa-l", "adaptive in rows", true, false)
 }
 
 pub fn columns() -> Method {
-    variant("rasa-r", "adaptive in columns", start::<false, true>)
+    variant("rasa-r", "adaptive in columns", false, true)
 }
 
 /// The average and its running maximum along one side of each block.
@@ -92,28 +90,34 @@ fn mean_squares(gradient: &Tangent) -> (Blocks, Blocks) {
     (of_rows * (cols as f64).recip(), of_columns * (rows as f64).recip())
 }
 
+/// `gradient` with each row and each column multiplied by its weight.
+fn scaled(mut gradient: Tangent, left: &Blocks, right: &Blocks) -> Tangent {
+    vectorized! {
+        for ((block, left), right) in gradient.blocks_mut().zip(left.rows()).zip(right.rows()) {
+            if let [right] = right {
+                block.iter_mut().zip(left).for_each(|(entry, left)| *entry *= left * right);
+                continue;
+            }
+            for (row, left) in block.chunks_exact_mut(right.len()).zip(left) {
+                row.iter_mut().zip(right).for_each(|(entry, right)| *entry *= left * right);
+            }
+        }
+    }
+    gradient
+}
+
 impl Optimizer for Rasa {
     fn step(&mut self, oracle: &mut Oracle, point: &mut Point, rate: f64) -> Result<(), Stop> {
-        let mut gradient = oracle.gradient(point)?;
-        let (of_rows, of_columns) = mean_squares(&gradient);
         let weights = |side: &mut Option<Weights>, squares: Blocks| match side {
             Some(side) => side.update(self.beta, &squares),
             None => Blocks::filled(squares.shape(), 1.0),
         };
-        let (left, right) =
-            (weights(&mut self.rows, of_rows), weights(&mut self.columns, of_columns));
-        vectorized! {
-            for ((block, left), right) in gradient.blocks_mut().zip(left.rows()).zip(right.rows()) {
-                if let [right] = right {
-                    block.iter_mut().zip(left).for_each(|(entry, left)| *entry *= left * right);
-                    continue;
-                }
-                for (row, left) in block.chunks_exact_mut(right.len()).zip(left) {
-                    row.iter_mut().zip(right).for_each(|(entry, right)| *entry *= left * right);
-                }
-            }
-        }
-        let direction = oracle.manifold().project(point, gradient);
+        let adapted = map_parts(&self.parts, oracle.gradient(point)?, |k, gradient| {
+            let ([rows, columns], (of_rows, of_columns)) =
+                (&mut self.weights[k], mean_squares(&gradient));
+            scaled(gradient, &weights(rows, of_rows), &weights(columns, of_columns))
+        });
+        let direction = oracle.manifold().project(point, adapted);
         oracle.descend(point, rate, &direction);
         Ok(())
     }

@@ -1,13 +1,13 @@
 //! Riemannian stochastic gradient descent.
 
-use super::{Method, Optimizer, Oracle, Stop};
+use super::{Family, Method, Optimizer, Oracle, Stop};
 use crate::manifold::Point;
 
 /// M ← R(−αg). Bonnabel, "Stochastic gradient descent on Riemannian manifolds" (2013).
 struct Rsgd;
 
 pub fn method() -> Method {
-    Method::new("rsgd", "stochastic gradient descent", |_, _| Box::new(Rsgd))
+    Method::new("rsgd", "stochastic gradient descent", |_, _| Box::new(Rsgd)).family(Family::Sgd)
 }
 
 impl Optimizer for Rsgd {

@@ -30,7 +30,7 @@ impl Run<'_> {
     /// Repeats the run off the clock, and examines about 100 of its steps.
     pub fn diagnose(&self) -> Vec<Diagnostic> {
         const SPACING: f64 = 0.01;
-        let (all, shape) = (self.task.sampling().all(), self.task.manifold().shape());
+        let (all, shape) = (self.task.sampling().all(), self.task.manifold().tangent_shape());
         let (mut diagnostics, mut due, mut left) = (Vec::new(), 0.0, None);
         self.watch(|run| {
             if let Some(((step_size, direction), point)) =

@@ -6,29 +6,12 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
+use super::marks::{MARKS, Passed, Stamp};
 use super::memory::Gauge;
-use super::{Arena, Run, Running};
-use crate::linalg::Blocks;
+use super::{Arena, Run};
 use crate::manifold::Point;
-use crate::optimizer::{Method, Settings};
-use crate::task::{Scores, Task};
-
-/// The progress at which a run is evaluated before its end: closely at first, where most happens.
-const MARKS: [f64; 24] = [
-    0.0, 0.01, 0.02, 0.03, 0.04, 0.05, 0.06, 0.075, 0.09, 0.11, 0.13, 0.16, 0.2, 0.25, 0.3, 0.35,
-    0.4, 0.46, 0.53, 0.6, 0.68, 0.76, 0.85, 0.93,
-];
-
-/// How far a run had come at some point.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Stamp {
-    /// The updates so far.
-    pub steps: f64,
-    /// The gradient work so far.
-    pub epochs: f64,
-    /// The seconds on the clock.
-    pub seconds: f64,
-}
+use crate::optimizer::{Method, Settings, Stop};
+use crate::task::{Scores, Solution, Task};
 
 /// One point of a run's curve.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -37,18 +20,17 @@ pub struct Evaluation {
     pub stamp: Stamp,
     /// The loss on the training split.
     pub train_loss: f64,
+    /// The Riemannian norm of that loss's gradient.
+    pub gradient_norm: f64,
     /// The task's other figures.
     pub scores: Scores,
 }
 
 /// A timed run that is not yet evaluated.
 struct Trace {
-    /// The distinct points that it passed, the end last.
-    points: Vec<(Stamp, Point)>,
-    /// Which of them stands for each mark that it reached.
-    marks: Vec<usize>,
+    passed: Passed,
     infeasibility: f64,
-    converged: bool,
+    stop: Stop,
     /// Its own peak heap, if that was measured.
     peak_bytes: Option<u64>,
 }
@@ -60,49 +42,31 @@ pub struct Measured {
     pub curve: Vec<Evaluation>,
     /// How far the last iterate is from the manifold, at most.
     pub infeasibility: f64,
+    /// Why it ended. Of several instances, a failure counts before the budget, and that before success.
+    pub stop: Stop,
     /// Whether it ended for want of budget before its first step.
     pub too_short: bool,
     /// The run's own peak heap.
     pub peak_bytes: Option<u64>,
     /// The scored point of each instance, as users know it.
-    pub solutions: Vec<Blocks>,
+    pub solutions: Vec<Solution>,
 }
 
 impl Run<'_> {
     /// Runs on the clock, and `with_memory` measures the heap too. Nothing else should be running.
     fn trace(&self, with_memory: bool) -> Trace {
-        let stamp = |run: &Running| Stamp {
-            steps: run.steps() as f64,
-            epochs: run.epochs(),
-            seconds: run.seconds(),
-        };
-        let mut spare = vec![Blocks::zeros(self.task.manifold().shape()); MARKS.len()];
-        let (mut points, mut marks) =
-            (Vec::with_capacity(MARKS.len() + 1), Vec::with_capacity(MARKS.len()));
+        let mut passed = Passed::new(self.task.manifold().shape());
         let gauge = with_memory.then(Gauge::start);
         let end = self.watch(|run| {
-            let reached = MARKS.partition_point(|&mark| mark <= run.oracle.progress());
-            if reached > marks.len()
-                && let Some(mut copy) = spare.pop()
-            {
-                copy.copy_from_slice(&run.solution());
-                marks.resize(reached, points.len());
-                points.push((stamp(run), copy));
-            }
+            passed.observe(run);
             ControlFlow::Continue(())
         });
-        let clock = Instant::now();
-        let solution = end.solution();
-        let last = Stamp { seconds: end.seconds() + clock.elapsed().as_secs_f64(), ..stamp(&end) };
-        let peak_bytes = gauge.and_then(|gauge| gauge.peak());
-        points.pop_if(|(stamp, _)| stamp.steps == last.steps);
-        points.push((last, solution));
+        passed.finish(&end);
         Trace {
-            points,
-            marks,
+            passed,
+            peak_bytes: gauge.and_then(|gauge| gauge.peak()),
             infeasibility: self.task.manifold().infeasibility(&end.point),
-            converged: end.converged,
-            peak_bytes,
+            stop: end.stop.unwrap_or(Stop::Budget),
         }
     }
 }
@@ -116,32 +80,37 @@ impl Trace {
         Some(Self {
             peak_bytes: gauge.and_then(|gauge| gauge.peak()),
             infeasibility: task.manifold().infeasibility(&solution),
-            points: vec![(stamp, solution)],
-            marks: Vec::new(),
-            converged: true,
+            passed: Passed::only(stamp, solution),
+            stop: Stop::Converged,
         })
     }
 
     /// Where it stood at the end.
     fn end(&self) -> Stamp {
-        self.points.last().map(|(stamp, _)| *stamp).unwrap_or_default()
+        self.passed.end().0
     }
 
     /// An evaluation for every mark and for the end. A mark that was not reached gets the end's.
     fn evaluate(&self, task: &dyn Task) -> Vec<Evaluation> {
-        let evaluate = |(stamp, point): &(Stamp, Point)| match point.is_finite() {
-            true => Evaluation {
-                stamp: *stamp,
-                train_loss: task.train_loss(point),
-                scores: task.scores(point),
+        let evaluate = |&(stamp, ref point): &(Stamp, Point)| match point.is_finite() {
+            true => {
+                let (train_loss, gradient) = task.train_gradient(point);
+                Evaluation {
+                    stamp,
+                    train_loss,
+                    gradient_norm: gradient.norm(),
+                    scores: task.scores(point),
+                }
+            }
+            false => Evaluation {
+                stamp,
+                train_loss: f64::NAN,
+                gradient_norm: f64::NAN,
+                ..Evaluation::default()
             },
-            false => Evaluation { stamp: *stamp, train_loss: f64::NAN, scores: Scores::default() },
         };
-        let evaluations: Vec<Evaluation> = self.points.par_iter().map(evaluate).collect();
-        let last = evaluations.len() - 1;
-        (0..=MARKS.len())
-            .map(|mark| evaluations[self.marks.get(mark).map_or(last, |&k| k.min(last))].clone())
-            .collect()
+        let evaluations: Vec<Evaluation> = self.passed.points.par_iter().map(evaluate).collect();
+        (0..=MARKS.len()).map(|mark| evaluations[self.passed.index(mark)].clone()).collect()
     }
 }
 
@@ -176,6 +145,7 @@ impl Arena {
         let mut measured = Measured {
             curve: Vec::new(),
             infeasibility: 0.0,
+            stop: Stop::Converged,
             too_short: true,
             peak_bytes: None,
             solutions: Vec::new(),
@@ -188,11 +158,10 @@ impl Arena {
             );
             for (trace, task) in group.iter().zip(tasks) {
                 measured.infeasibility = trace.infeasibility.max(measured.infeasibility);
-                measured.too_short &= trace.end().steps == 0.0 && !trace.converged;
+                measured.too_short &= trace.end().steps == 0.0 && trace.stop == Stop::Budget;
+                measured.stop = std::cmp::max_by_key(measured.stop, trace.stop, severity);
                 measured.peak_bytes = measured.peak_bytes.or(trace.peak_bytes);
-                measured
-                    .solutions
-                    .extend(trace.points.last().map(|(_, point)| task.manifold().export(point)));
+                measured.solutions.push(task.solution(&trace.passed.end().1));
             }
         }
         measured.curve = (0..=MARKS.len())
@@ -200,6 +169,15 @@ impl Arena {
             .collect();
         measured.curve.dedup_by_key(|evaluation| evaluation.stamp);
         measured
+    }
+}
+
+fn severity(stop: &Stop) -> u8 {
+    match stop {
+        Stop::Converged | Stop::Tolerance => 0,
+        Stop::Budget | Stop::Interrupted => 1,
+        Stop::LineSearchFailed => 2,
+        Stop::Diverged => 3,
     }
 }
 
@@ -230,6 +208,7 @@ fn mean(evaluations: &[&Evaluation]) -> Evaluation {
             seconds: always(|e| e.stamp.seconds),
         },
         train_loss: always(|e| e.train_loss),
+        gradient_norm: always(|e| e.gradient_norm),
         scores: Scores {
             test_loss: of(&|e| e.scores.test_loss),
             accuracy,

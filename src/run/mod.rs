@@ -1,13 +1,20 @@
 //! The one loop that runs an optimizer: its budget, its clock, its memory and its evaluation.
 
 mod arena;
+mod deadline;
 mod diagnostics;
+mod marks;
 mod measure;
 pub(crate) mod memory;
+mod objective;
+mod reference;
 
-pub use arena::{Arena, Reference};
+pub use arena::{Arena, Objective};
 pub use diagnostics::Diagnostic;
-pub use measure::{Evaluation, Measured, Stamp};
+pub use marks::Stamp;
+pub use measure::{Evaluation, Measured};
+pub use objective::Assessment;
+pub use reference::{Basis, Reference};
 
 use std::ops::ControlFlow;
 use std::time::Instant;
@@ -16,6 +23,7 @@ use crate::linalg::rng;
 use crate::manifold::Point;
 use crate::optimizer::{Budget, Method, Optimizer, Oracle, Settings, Stop, Workload};
 use crate::task::Task;
+use deadline::Deadline;
 
 /// One optimizer on one task. The seed decides the start and the batch order, and nothing else does.
 #[derive(Clone, Copy)]
@@ -38,14 +46,17 @@ pub struct Running<'a> {
     optimizer: Box<dyn Optimizer>,
     /// The iterate.
     pub point: Point,
-    /// Whether the optimizer found that no step can improve it.
-    pub converged: bool,
+    /// Why it has ended, once it has.
+    pub stop: Option<Stop>,
+    /// The point to score, if the run has ended somewhere else than the optimizer's state.
+    settled: Option<Point>,
 }
 
 impl Running<'_> {
     /// The point to score.
     pub fn solution(&self) -> Point {
-        self.optimizer.solution(self.oracle.manifold(), &self.point)
+        let own = || self.optimizer.solution(self.oracle.manifold(), &self.point);
+        self.settled.clone().unwrap_or_else(own)
     }
 
     /// The updates so far.
@@ -77,53 +88,71 @@ impl<'a> Run<'a> {
 
     /// Runs to the end, or until `observe` breaks. It is called at the start and after each step,
     /// while the clock stands still.
-    pub fn watch(
+    pub fn watch(&self, observe: impl FnMut(&mut Running<'a>) -> ControlFlow<()>) -> Running<'a> {
+        self.watch_from(start(self.task, self.seed), observe)
+    }
+
+    /// The same from another start than the seed's.
+    pub fn watch_from(
         &self,
+        point: Point,
         mut observe: impl FnMut(&mut Running<'a>) -> ControlFlow<()>,
     ) -> Running<'a> {
-        let (point, oracle) =
-            (start(self.task, self.seed), Oracle::new(self.task, self.workload, self.seed));
+        let mut oracle = Oracle::new(self.task, self.workload, self.seed);
         let clock = Instant::now();
-        let mut run = Running {
-            optimizer: self.method.start(self.settings, &point),
-            oracle,
-            point,
-            converged: false,
+        let optimizer = self.method.start(self.settings, self.task.manifold(), &point);
+        oracle.seconds = clock.elapsed().as_secs_f64();
+        let mut run = Running { oracle, optimizer, point, stop: None, settled: None };
+        let mut deadline = match self.workload.budget {
+            Budget::Seconds(limit) => Some(Deadline::new(limit)),
+            _ => None,
         };
-        run.oracle.seconds = clock.elapsed().as_secs_f64();
-        let mut longest_step = 0.0;
-        while observe(&mut run).is_continue() {
-            let Running { oracle, optimizer, point, converged } = &mut run;
-            let spent = match self.workload.budget {
-                Budget::Epochs(_) => false,
-                Budget::Steps(steps) => oracle.steps >= steps,
-                Budget::Seconds(seconds) => oracle.seconds + longest_step > seconds,
+        while run.stop.is_none() {
+            run.stop = match observe(&mut run) {
+                ControlFlow::Continue(()) => self.advance(&mut run, deadline.as_mut()).err(),
+                ControlFlow::Break(()) => Some(Stop::Interrupted),
             };
-            // NaN soon reaches every entry, so one is enough to end a diverged run early.
-            if spent || !point[0].is_finite() {
-                break;
-            }
-            let timed = matches!(self.workload.budget, Budget::Seconds(_));
-            let before = timed.then(|| (point.clone(), oracle.seconds));
-            let clock = Instant::now();
-            let outcome =
-                optimizer.step(oracle, point, self.settings.rate(oracle.steps, oracle.progress()));
-            let seconds = clock.elapsed().as_secs_f64();
-            oracle.seconds += seconds;
-            longest_step = seconds.max(longest_step);
-            // A step that ends after the time is up does not count.
-            if let (Some(before), Budget::Seconds(limit)) = (before, self.workload.budget)
-                && oracle.seconds > limit
-            {
-                (*point, oracle.seconds) = before;
-                break;
-            }
-            if let Err(stop) = outcome {
-                *converged = stop == Stop::Converged;
-                break;
-            }
-            oracle.steps += 1;
         }
         run
+    }
+
+    /// Takes one step on the clock.
+    fn advance(&self, run: &mut Running, mut deadline: Option<&mut Deadline>) -> Result<(), Stop> {
+        // NaN soon reaches every entry, so one is enough to end a diverged run early.
+        if !run.point[0].is_finite() {
+            return Err(Stop::Diverged);
+        }
+        if self.workload.budget == Budget::Steps(run.steps()) {
+            return Err(Stop::Budget);
+        }
+        deadline.iter_mut().for_each(|deadline| deadline.before_step(run));
+        let clock = Instant::now();
+        let outcome = self.step(run);
+        let seconds = clock.elapsed().as_secs_f64();
+        run.oracle.seconds += seconds;
+        match deadline.is_some_and(|deadline| deadline.undoes_step(run, seconds)) {
+            true => Err(Stop::Budget),
+            false => outcome,
+        }
+    }
+
+    fn step(&self, run: &mut Running) -> Result<(), Stop> {
+        let Running { oracle, optimizer, point, .. } = run;
+        let (work, full_gradients) = (oracle.work, oracle.full_gradients);
+        let outcome =
+            optimizer.step(oracle, point, self.settings.rate(oracle.steps, oracle.progress()));
+        if let Some(solved) = oracle.solved.take() {
+            oracle.steps += u64::from(solved != *point);
+            (run.point, run.settled) = (solved.clone(), Some(solved));
+            return Err(Stop::Tolerance);
+        }
+        outcome?;
+        oracle.steps += 1;
+        let Some(tolerance) = self.workload.tolerance else { return Ok(()) };
+        // A method that takes no full gradient is checked after each epoch, on the clock.
+        let epoch = self.task.sampling().epoch();
+        let is_due = oracle.work / epoch > work / epoch && oracle.full_gradients == full_gradients;
+        let is_solved = || self.task.train_gradient(&run.solution()).1.norm() <= tolerance;
+        if is_due && is_solved() { Err(Stop::Tolerance) } else { Ok(()) }
     }
 }

@@ -14,7 +14,7 @@ pub fn check_gradient(task: &dyn Task, seed: u64) -> Result<()> {
     let (manifold, rng) = (task.manifold(), &mut rng(seed, "gradient check"));
     let start = task.start(rng);
     let mut unit_tangent = |point| {
-        let tangent = manifold.project(point, Blocks::gaussian(manifold.shape(), rng));
+        let tangent = manifold.project(point, Blocks::gaussian(manifold.tangent_shape(), rng));
         let length = tangent.norm();
         tangent * length.recip()
     };

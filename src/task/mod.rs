@@ -24,12 +24,16 @@ mod precision;
 mod reid;
 mod similarity;
 mod softmax;
+mod solution;
 pub mod synthetic;
+mod textbook;
 
 pub use check::check_gradient;
 pub use features::Features;
 pub use kind::{Problem, TaskKind, TestSplit};
 pub use options::{OptionValue, Options, TaskOption};
+pub use solution::Solution;
+pub use textbook::Textbook;
 
 use crate::linalg::{Blocks, Rng};
 use crate::manifold::{Manifold, Point, Tangent};
@@ -82,6 +86,11 @@ impl Sampling {
         }
     }
 
+    /// The fewest samples that make a batch.
+    pub fn min_batch_size(self) -> usize {
+        if matches!(self, Self::Pairs(_)) { 2 } else { 1 }
+    }
+
     /// The terms of the full loss.
     pub fn epoch(self) -> u64 {
         self.work(self.count())
@@ -116,9 +125,13 @@ pub struct Scores {
     pub metrics: Vec<(&'static str, f64)>,
 }
 
+/// The product of a Riemannian Hessian with any tangent.
+pub type HessianProduct<'a> = Box<dyn Fn(&Tangent) -> Tangent + 'a>;
+
 /// A loss on a manifold. A `batch` lists training samples, and the loss is the mean over them.
 ///
-/// Only the first three methods are required. [`check_gradient`] tests an implementation.
+/// Only the first three methods are required. [`check_gradient`] tests an implementation, and
+/// [`Textbook`] makes one from a loss on the point as textbooks write it.
 pub trait Task: Send + Sync {
     /// Where the points live.
     fn manifold(&self) -> &dyn Manifold;
@@ -141,9 +154,34 @@ pub trait Task: Send + Sync {
         self.gradient(point, batch).0
     }
 
+    /// The Riemannian Hessian at a point. Without it, differences of gradients stand in.
+    fn hessian<'a>(&'a self, _point: &'a Point, _batch: &'a [usize]) -> Option<HessianProduct<'a>> {
+        None
+    }
+
     /// The loss on all training samples, for evaluation. It may use what no optimizer has access to.
     fn train_loss(&self, point: &Point) -> f64 {
         self.loss(point, &self.sampling().all())
+    }
+
+    /// [`Self::train_loss`] and its Riemannian gradient, for evaluation.
+    fn train_gradient(&self, point: &Point) -> (f64, Tangent) {
+        (self.train_loss(point), self.gradient(point, &self.sampling().all()).1)
+    }
+
+    /// A bound on the rounding error of [`Self::train_loss`], if that is more than its last digits.
+    fn rounding_error(&self, _point: &Point) -> f64 {
+        0.0
+    }
+
+    /// A certificate: a bound on how far the loss at this point is above the optimum.
+    fn suboptimality(&self, _point: &Point) -> Option<f64> {
+        None
+    }
+
+    /// The point as it applies to the user's data.
+    fn solution(&self, point: &Point) -> Solution {
+        Solution::of(self.manifold(), point)
     }
 
     /// Where a run starts.

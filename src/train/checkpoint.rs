@@ -1,7 +1,6 @@
 //! A learned optimizer on disk, with how it was trained. `docs/learned-optimizer.md` has the layout.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
@@ -114,7 +113,7 @@ impl Checkpoint {
 
     /// The settings with which the method `rmo` runs this optimizer.
     pub fn settings(&self) -> Settings {
-        Settings { model: Some(Arc::new(self.model.clone())), ..Settings::default() }
+        Settings::default().with_weights(self.model.clone())
     }
 
     /// Why this optimizer cannot run on a task, if it cannot.

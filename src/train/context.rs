@@ -150,7 +150,7 @@ impl<'a> Context<'a> {
         seed: u64,
         marks: [u64; N],
     ) -> ([f64; N], f64) {
-        let settings = Settings { model: Some(Arc::new(model)), ..Settings::default() };
+        let settings = Settings::default().with_weights(model);
         let (run, reference) = self.run(&self.method, &settings, seed);
         let mut gaps = [log_gap(&reference, f64::INFINITY); N];
         run.watch(|running| {

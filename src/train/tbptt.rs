@@ -47,8 +47,12 @@ mod tests {
         let tasks = kind.build(&dataset, options).unwrap().practice[..1].to_vec();
         let workload = Workload::new(Budget::Steps(6), Some(100), tasks[0].sampling()).unwrap();
         let start = tasks[0].train_loss(&crate::run::start(&*tasks[0], 0));
-        let reference =
-            Reference { loss: start.min(0.0) - 1.0, exact: false, initial_gap: start.abs() + 1.0 };
+        let reference = Reference {
+            loss: start.min(0.0) - 1.0,
+            exact: false,
+            initial_gap: start.abs() + 1.0,
+            ..Reference::default()
+        };
         let arena = Arena::new(tasks, workload, vec![reference]);
         let teacher =
             Tuned { settings: Settings::default().with(Settings::LR, lr), ..Tuned::default() };

@@ -30,6 +30,22 @@ const LEVEL: f64 = 0.005;
 /// The seeds that a trial must do well on.
 const SEEDS: u64 = 3;
 
+/// How much a search may do.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effort {
+    /// So many settings.
+    Trials(usize),
+    /// So many epochs of gradient work.
+    Epochs(f64),
+}
+
+impl From<usize> for Effort {
+    fn from(trials: usize) -> Self {
+        Self::Trials(trials)
+    }
+}
+
 /// One setting of the search.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Trial {
@@ -50,6 +66,9 @@ pub struct Tuned {
     pub seconds: f64,
     /// The trials' gradient work, added up.
     pub epochs: f64,
+    /// The message of the first trial, if every one failed.
+    #[serde(default)]
+    pub failure: Option<String>,
 }
 
 /// The seed that tuning uses when the reported runs count up from `first_seed`.
@@ -62,7 +81,7 @@ pub fn tune(
     arena: &Arena,
     method: &Method,
     fixed: &Settings,
-    trials: usize,
+    effort: impl Into<Effort>,
     seed: u64,
     on_trial: &(dyn Fn() + Sync),
 ) -> Tuned {
@@ -73,7 +92,10 @@ pub fn tune(
         space: &space,
         seeds: Vec::from_iter(seed..seed + SEEDS),
         on_trial,
-        limit: trials,
+        limit: match effort.into() {
+            Effort::Trials(trials) => trials,
+            Effort::Epochs(_) => DEFAULT_TRIALS,
+        },
         tried: Vec::new(),
     };
     if space.is_free(STEP) {
@@ -93,7 +115,13 @@ pub fn tune(
     };
     let total = |cost: fn(&Tried) -> f64| search.tried.iter().map(cost).sum();
     let (seconds, epochs) = (total(|tried| tried.seconds), total(|tried| tried.epochs));
-    Tuned { settings, seconds, epochs, trials: search.tried.into_iter().map(trial).collect() }
+    Tuned {
+        settings,
+        seconds,
+        epochs,
+        failure: None,
+        trials: search.tried.into_iter().map(trial).collect(),
+    }
 }
 
 struct Tried {
@@ -161,7 +189,8 @@ impl Search<'_> {
         }
         let run = |&(index, seed): &(usize, u64)| {
             let (clock, tried) = (Instant::now(), &self.tried[index]);
-            let (score, epochs) = self.arena.score(self.method, &tried.settings, seed);
+            let crate::run::Assessment { gap: score, epochs, .. } =
+                self.arena.assess(self.method, &tried.settings, seed);
             if tried.seeds.is_empty() {
                 (self.on_trial)();
             }

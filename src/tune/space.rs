@@ -55,9 +55,11 @@ impl<'a> Space<'a> {
         let name = match axis {
             STEP => Settings::LR,
             DECAY => Settings::DECAY,
-            _ => self.method.parameters[axis - DECAY - 1].name,
+            _ => &self.method.parameters[axis - DECAY - 1].name,
         };
-        self.method.setting_names().contains(&name) && self.fixed.get(name).is_none()
+        (axis <= DECAY || self.method.parameters[axis - DECAY - 1].options().is_empty())
+            && self.method.setting_names().contains(&name.to_owned())
+            && self.fixed.get(name).is_none()
     }
 
     /// The coordinates of the method's own parameters that are open.
@@ -105,17 +107,26 @@ impl<'a> Space<'a> {
     fn own(&self, candidate: &Candidate) -> impl Iterator<Item = (&Parameter, f64)> {
         let placed = self.method.parameters.iter().zip(&candidate.position[DECAY + 1..]);
         placed
-            .map(|(p, &position)| (p, self.fixed.get(p.name).unwrap_or_else(|| p.value(position))))
+            .map(|(p, &position)| (p, self.fixed.get(&p.name).unwrap_or_else(|| p.value(position))))
     }
 
     /// How many times longer momentum makes the steps.
     pub fn gain(&self, candidate: &Candidate) -> f64 {
-        self.own(candidate).map(|(parameter, value)| parameter.gain(value)).product()
+        self.own(candidate)
+            .map(|(parameter, value)| {
+                parameter.gain(&Settings::default().with(&parameter.name, value))
+            })
+            .product()
     }
 
     pub fn settings(&self, candidate @ Candidate { schedule, position }: &Candidate) -> Settings {
         let (mut settings, gain) = (self.fixed.clone(), self.gain(candidate));
-        settings.values.extend(self.own(candidate).map(|(p, value)| (p.name.into(), value)));
+        settings.values.extend(
+            self.own(candidate)
+                .filter(|(p, _)| p.options().is_empty())
+                .map(|(p, value)| (p.name.clone(), value)),
+        );
+        settings.values.retain(|name, _| name != Settings::DECAY || self.fixed.has(name));
         if self.method.step_size == StepSize::Scheduled {
             settings.schedule = Some(*schedule);
             if *schedule == Schedule::Inverse {

@@ -47,7 +47,7 @@ fn stochastic_steps_allocate_nothing_once_warm() {
         let problem = problem(&kind.name, &kind.default_data[0], "");
         let is_stochastic = |method: &&Method| {
             matches!(method.step_size, StepSize::Scheduled | StepSize::Automatic)
-                && method.objection(problem.task()).is_none()
+                && method.unsupported(problem.task()).is_none()
         };
         for method in registry.methods().iter().filter(is_stochastic) {
             let settings = method.complete(Settings::default().with("lr", 1e-9), 20.0);

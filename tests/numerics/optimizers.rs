@@ -109,7 +109,7 @@ fn the_papers_optimizers_equal_numpy() {
 
 #[test]
 fn the_newer_optimizers_equal_numpy() {
-    check(&EVERY, "rdog epsilon=0.1", 1e-12);
+    check(&EVERY, "rdog epsilon=0.1 averaging=none", 1e-12);
     check(&EVERY[..2], "muon lr=0.1 momentum=0.8", 1e-9);
     check(&EVERY[..1], "landing lr=0.48 lambda=1", 1e-12);
 }
@@ -134,7 +134,7 @@ fn the_learned_optimizer_equals_numpy() {
     for name in EVERY {
         let settings = &Checkpoint::read(&fixture(&format!("{name}.h5"))).unwrap().settings();
         let (task, registry) = (&scripted(name), Registry::default());
-        let workload = Workload { budget: Budget::Steps(6), batch_size: 3 };
+        let workload = Workload::of(Budget::Steps(6), 3);
         let method = registry.method("rmo").unwrap();
         let end = Run { task, method, settings, workload, seed: 0 }.finish();
         assert_eq!(

@@ -47,8 +47,9 @@ fn the_best_step_size_is_found_at_any_scale() {
     let loss = |rate: f64| 0.5 * ((1.0 - rate).powi(20) + 10.0 * (1.0 - 10.0 * rate).powi(20));
     let least = (1..2000).map(|k| loss(f64::from(k) * 1e-4)).fold(f64::INFINITY, f64::min);
     for scale in [1e-12, 1.0, 1e12] {
-        let workload = Workload { budget: Budget::Steps(10), batch_size: 5 };
-        let reference = Reference { loss: 0.0, exact: true, initial_gap: 5.5 * scale };
+        let workload = Workload::of(Budget::Steps(10), 5);
+        let reference =
+            Reference { loss: 0.0, exact: true, initial_gap: 5.5 * scale, ..Reference::default() };
         let arena = Arena::new(vec![Arc::new(bowl(scale))], workload, vec![reference]);
         let mut fixed = Settings::default();
         fixed.schedule = Some(Schedule::Constant);
@@ -63,13 +64,12 @@ fn the_best_step_size_is_found_at_any_scale() {
 fn every_gradient_is_charged_and_no_budget_is_exceeded() {
     let registry = Registry::default();
     let applies = |method: &&rmo::optimizer::Method| {
-        method.step_size != StepSize::Learned && method.objection(&bowl(1.0)).is_none()
+        method.step_size != StepSize::Learned && method.unsupported(&bowl(1.0)).is_none()
     };
     for method in registry.methods().iter().filter(applies) {
         for epochs in [0.05, 0.9, 2.5, 7.0] {
             let settings = &method.complete(Settings::default().with("lr", 0.5), 50.0 / 8.0);
-            let (task, workload) =
-                (bowl(0.1), Workload { budget: Budget::Epochs(epochs), batch_size: 8 });
+            let (task, workload) = (bowl(0.1), Workload::of(Budget::Epochs(epochs), 8));
             let charged =
                 Run { task: &task, method, settings, workload, seed: 0 }.finish().epochs();
             let done = task.batches.lock().unwrap().concat().len() as f64 / 50.0;

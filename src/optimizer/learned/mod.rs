@@ -15,7 +15,7 @@ pub use model::{Model, Tensor};
 pub use step::{Clock, Rule, State};
 pub use tape::{Cotangents, Id, Tape, Var};
 
-use super::{Method, Optimizer, Oracle, StepSize, Stop};
+use super::{Family, Method, Optimizer, Oracle, StepSize, Stop};
 use crate::manifold::{Manifold, Point};
 
 /// A trained rule, run without a tape and with its network in single precision.
@@ -30,11 +30,12 @@ pub fn method() -> Method {
         "the learned optimizer: two gmLSTMs, trained on the task",
         |settings, start| {
             let model =
-                settings.model.as_ref().expect("a learned optimizer is trained before it runs");
-            let rule = Rule::new(model);
+                settings.weights::<Model>().expect("a learned optimizer is trained before it runs");
+            let rule = Rule::new(&model);
             Box::new(Rmo { state: Some(rule.start(start)), rule })
         },
     )
+    .family(Family::Learned)
     .step_size(StepSize::Learned)
     .unless(|task| {
         task.manifold().differentiable().is_none().then_some("the manifold has no adjoints")
