@@ -37,6 +37,8 @@ mod train;
 pub mod reference;
 pub mod tune;
 
+pub mod solve;
+
 pub mod run;
 
 pub mod optimizer;

@@ -99,6 +99,31 @@ impl<'a, F: Fn(usize) -> (&'a [f64], &'a [f64])> Spectra<F> {
         self.solve(f, Some((sums, weight, &target)))
     }
 
+    /// The eigenvectors of each Sₖ, as rows, by the lanes.
+    pub(crate) fn eigenvectors(&self) -> Blocks {
+        let (side, area) = (self.side, self.side * self.side);
+        let mut vectors = Blocks::scratch(Shape::new(self.count, side, side));
+        let [mut left, mut right, mut rows] = [(); 3].map(|()| vec![[0.0; LANES]; area]);
+        let mut squares = vec![[0.0; LANES]; side];
+        vectorized! {
+            for (group, vectors) in vectors.chunks_mut(LANES * area).enumerate() {
+                for lane in 0..LANES {
+                    let (a, c) = (self.factors)((group * LANES + lane).min(self.count - 1));
+                    lanes::load(&mut left, lane, a);
+                    lanes::load(&mut right, lane, c);
+                }
+                lanes::transposed_product(&mut rows, &right, &left, side);
+                lanes::orthogonalize(&mut rows, &mut squares, 4.0 * f64::EPSILON * (side as f64).sqrt());
+                for (index, vector) in vectors.chunks_mut(side).enumerate() {
+                    let (lane, i) = (index / side, index % side);
+                    let factor = squares[i][lane].sqrt().recip();
+                    vector.iter_mut().zip(&rows[i * side..]).for_each(|(out, row)| *out = factor * row[lane]);
+                }
+            }
+        }
+        vectors
+    }
+
     fn solve(&self, f: Function, sink: Sink) -> Blocks {
         let mut traces = Blocks::zeros(Shape::matrix(1, self.count));
         match self.solver {

@@ -1,17 +1,23 @@
 //! The Bures–Wasserstein barycenter of covariances.
 
-use super::precision::accurate_sum;
-use super::{Optimum, Options, Problem, Sampling, Scores, Task, TaskKind, covariances, synthetic};
+use super::parallel::mean_gradient;
+use super::precision::{accurate_sum, rounding};
+use super::synthetic::{WASSERSTEIN, planted_means};
+use super::{
+    FixedPoint, Optimum, Options, Problem, Sampling, Scores, Strategy, Task, TaskKind, covariances,
+};
 use crate::Result;
 use crate::data::{Dataset, Wanted};
-use crate::linalg::{Blocks, Function, Rng, Spectra, symmetric_product};
+use crate::linalg::{
+    Blocks, Function, Rng, Spectra, cholesky, inverse, product, symmetric_product,
+};
 use crate::manifold::{Manifold, Point, Spd, Tangent};
 
 pub fn kind() -> TaskKind {
     let summary = "SPD: the Bures-Wasserstein mean of covariances";
     let mut kind = TaskKind::new("barycenter", summary, &["emg-covariances"], build);
     (kind.wants, kind.training_steps) = (Wanted::Spd, 150_000);
-    kind.generator = Some(synthetic::WASSERSTEIN);
+    kind.generator = Some(WASSERSTEIN);
     kind.options = vec![covariances::init_option()];
     kind
 }
@@ -22,30 +28,39 @@ struct Barycenter {
     start: Point,
     train: Factors,
     test: Option<Factors>,
+    /// The true barycenter of generated data.
+    planted: Option<Point>,
 }
 
+/// Samples X, each as a C with CCᵀ = X.
 struct Factors {
     factors: Blocks,
     traces: Blocks,
+    /// The arithmetic mean of the samples.
+    mean: Blocks,
 }
 
 fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
     let (samples, side) = covariances::samples(dataset)?;
-    let prepare = |factors: Blocks| Factors {
-        traces: factors.block_dots(&factors),
-        factors: covariances::aligned(factors.clone(), &factors, None),
-    };
     let train = covariances::factors(&samples.train, side)?;
     let test = samples.test.as_ref().map(|test| covariances::factors(test, side)).transpose()?;
     Ok(Problem::new(Barycenter {
         manifold: Spd::new(1, side),
         start: covariances::start(&train, 1, options),
-        train: prepare(train),
-        test: test.map(prepare),
+        train: Factors::new(train),
+        test: test.map(Factors::new),
+        planted: WASSERSTEIN.keys_of(dataset).map(|keys| planted_means(&keys, 1)),
     }))
 }
 
 impl Factors {
+    fn new(factors: Blocks) -> Self {
+        let share = (factors.shape().count as f64).recip();
+        let mean = covariances::class_sums(&factors, None, |_| share);
+        let traces = factors.block_dots(&factors);
+        Self { factors: covariances::aligned(factors, &mean, None), traces, mean }
+    }
+
     /// The loss. The mean of (LᵀXL)^½ is subtracted from `gradient`.
     fn loss(&self, point: &Point, batch: &[usize], gradient: Option<&mut Blocks>) -> f64 {
         let share = (batch.len() as f64).recip();
@@ -86,17 +101,70 @@ impl Task for Barycenter {
         self.train.loss(point, batch, None)
     }
 
+    fn train_gradient(&self, point: &Point) -> (f64, Tangent) {
+        let size = covariances::part_size(point.shape().rows);
+        mean_gradient(&self.sampling().all(), size, |part| self.gradient(point, part))
+    }
+
+    /// The loss is what is left of the traces, so it has their error.
+    fn rounding_error(&self, point: &Point) -> f64 {
+        rounding(point.dot(point) + self.unit(), point.len())
+    }
+
+    fn suboptimality(&self, point: &Point) -> Option<f64> {
+        Some(self.certificate(point, &self.train_gradient(point).1))
+    }
+
+    fn unit(&self) -> f64 {
+        self.train.mean.trace()
+    }
+
+    /// Unlike a square root, this factor keeps the digits of channels in small units.
+    fn import(&self, parts: Vec<Blocks>) -> Point {
+        cholesky(&parts[0])
+    }
+
     fn start(&self, _rng: &mut Rng) -> Point {
         self.start.clone()
     }
 
     fn scores(&self, point: &Point) -> Scores {
         let loss = |test: &Factors| test.loss(point, &Vec::from_iter(0..test.traces.len()), None);
-        Scores { test_loss: self.test.as_ref().map(loss), ..Scores::default() }
+        let distance = |planted| ("planted_distance", self.manifold.distance(planted, point));
+        let metrics = self.planted.iter().map(distance).collect();
+        Scores { test_loss: self.test.as_ref().map(loss), accuracy: None, metrics }
     }
 
     /// The loss is convex in M, though not along this manifold's geodesics.
     fn optimum(&self) -> Optimum {
         Optimum::Convex
+    }
+
+    fn strategy(&self) -> Strategy<'_> {
+        Strategy::FixedPoint(self)
+    }
+}
+
+/// M ← TMT, where T is the mean of the transport maps from M to the samples (Álvarez-Esteban, del
+/// Barrio, Cuesta-Albertos and Matrán, 2016). On the factor that is L ← TL = L − L⁻ᵀg.
+impl FixedPoint for Barycenter {
+    fn guess(&self) -> Point {
+        cholesky(&self.train.mean)
+    }
+
+    fn step(&self, point: &Point, gradient: &Tangent) -> Blocks {
+        Spd::euclidean(point, gradient) * -0.5
+    }
+
+    fn advance(&self, point: &Point, step: &Blocks) -> Point {
+        point.clone() + step
+    }
+
+    /// By convexity the gap is at most ⟨g, I − L⁻¹M*L⁻ᵀ⟩, and the barycenter M* is below the
+    /// arithmetic mean (Bhatia, Jain and Lim, 2019).
+    fn certificate(&self, point: &Point, gradient: &Tangent) -> f64 {
+        let whitener = inverse(point);
+        let mean = product(&product(&whitener, &self.train.mean), whitener.t());
+        gradient.norm() * ((point.shape().rows as f64).sqrt() + mean.norm())
     }
 }

@@ -1,7 +1,7 @@
 //! The constant of a Brascamp–Lieb inequality, from its Gaussian extremisers.
 
 use super::kind::require;
-use super::precision::accurate_sum;
+use super::precision::{accurate_sum, rounding};
 use super::{Optimum, Options, Problem, Sampling, Scores, Task, TaskKind};
 use crate::data::{Content, Dataset, Wanted, WeightedMap};
 use crate::linalg::{Blocks, Eigen, Shape, add_product, cholesky, inverse, product, rng};
@@ -162,6 +162,18 @@ impl Task for BrascampLieb {
         let weights = Blocks::identity(point.shape()).scale_blocks(|k| self.weights[k]);
         let gradient = self.manifold.project(point, product(&whitened, whitened.t()) - &weights);
         (log_determinants(&frame).sum::<f64>() - separate, gradient)
+    }
+
+    fn train_gradient(&self, point: &Point) -> (f64, Tangent) {
+        self.gradient(point, &[])
+    }
+
+    /// The loss is a difference of logarithms, each of which is off by a few roundings.
+    fn rounding_error(&self, point: &Point) -> f64 {
+        let frame = frame_operator(&product(point.t(), &self.maps));
+        let (side, inverse) = (frame.shape().rows, inverse(&frame));
+        let diagonals = frame.iter().zip(inverse.iter()).step_by(side + 1);
+        rounding(diagonals.map(|(own, inverse)| own * inverse + own.ln().abs()).sum(), side)
     }
 
     fn scores(&self, point: &Point) -> Scores {

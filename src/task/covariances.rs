@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
+use faer::Par;
+use faer::linalg::triangular_inverse::invert_lower_triangular;
 
 use super::kind::require;
 use super::{Options, TaskOption};
 use crate::data::{Content, Dataset, SampleShape, Samples, Split};
-use crate::linalg::{Blocks, Eigen, Shape, Solver, add_product, cholesky, product};
+use crate::linalg::{Blocks, Shape, Solver, Spectra, cholesky, product, symmetric_product};
 use crate::manifold::Point;
 use crate::{Error, Result};
 
@@ -36,25 +37,50 @@ pub fn factors(split: &Split, side: usize) -> Result<Blocks> {
     Ok(factors)
 }
 
-/// Other factors R of the same matrices, turned so that RᵀMR is diagonal for the mean M of each
-/// sample's class. Near such a mean the Jacobi sweeps then have less to do.
-pub fn aligned(mut turned: Blocks, factors: &Blocks, labels: Option<&[usize]>) -> Blocks {
+/// C⁻ᵀ of each Cholesky factor C.
+pub fn inverse_transposed(factors: &Blocks) -> Blocks {
+    let mut inverses = Blocks::zeros(factors.shape());
+    for index in 0..factors.shape().count {
+        let inverse = inverses.mat_mut(index).transpose_mut();
+        invert_lower_triangular(inverse, factors.mat(index), Par::Seq);
+    }
+    inverses
+}
+
+/// For each class, Σ weight·CCᵀ over its samples' factors C.
+pub fn class_sums(
+    factors: &Blocks,
+    labels: Option<&[usize]>,
+    weight: impl Fn(usize) -> f64,
+) -> Blocks {
+    let classes = labels.and_then(|labels| labels.iter().max()).map_or(1, |last| last + 1);
+    let mut sums = Blocks::zeros(Shape { count: classes, ..factors.shape() });
+    for (sample, matrix) in symmetric_product(factors, factors.t()).blocks().enumerate() {
+        let (sum, weight) = (sums.block_mut(labels.map_or(0, |of| of[sample])), weight(sample));
+        sum.iter_mut().zip(matrix).for_each(|(sum, entry)| *sum += weight * entry);
+    }
+    sums
+}
+
+/// Other factors R of the same matrices, turned so that RᵀMR is diagonal, where M is the block of
+/// `centres` for each sample's class. Near such a centre the Jacobi sweeps then have less to do.
+pub fn aligned(factors: Blocks, centres: &Blocks, labels: Option<&[usize]>) -> Blocks {
     let Shape { count, rows: side, .. } = factors.shape();
     if Solver::fastest(side, count) != Solver::Lanes {
-        return turned;
+        return factors;
     }
-    let (class, one) = (|k: usize| labels.map_or(0, |labels| labels[k]), Shape::matrix(side, side));
-    let mut sums = vec![Blocks::zeros(one); (0..count).map(class).max().unwrap_or(0) + 1];
-    for (k, factor) in factors.blocks().enumerate() {
-        let factor = Blocks::from_slice(one, factor);
-        add_product(&mut sums[class(k)], 1.0, &factor, factor.t());
+    let centres = cholesky(centres);
+    let pair = |k: usize| (factors.block(k), centres.block(labels.map_or(0, |labels| labels[k])));
+    let turned = product(&factors, Spectra::new(side, count, pair).eigenvectors().t());
+    if turned.is_finite() { turned } else { factors }
+}
+
+/// Samples in one part of a parallel sum: whole groups of SIMD lanes, and enough to be worth a thread.
+pub fn part_size(side: usize) -> usize {
+    match Solver::fastest(side, usize::MAX / side.pow(2).max(32)) {
+        Solver::Lanes => ((1 << 17) / side.pow(3)).max(1).next_multiple_of(32),
+        Solver::Faer => 1,
     }
-    turned.par_chunks_mut(one.area()).enumerate().for_each(|(k, block)| {
-        let own = Blocks::from_slice(one, block);
-        let axes = Eigen::of(&product(own.t(), &product(&sums[class(k)], &own))).vectors;
-        block.copy_from_slice(&product(&own, axes.t()));
-    });
-    turned
 }
 
 /// `--init`. `scaled` is I times the geometric mean of the data's eigenvalues, so that units do not

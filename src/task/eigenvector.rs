@@ -4,13 +4,15 @@ use std::sync::OnceLock;
 
 use super::features::Features;
 use super::kind::rank;
-use super::linear::{Head, Linear, Projected};
+use super::leading::Leading;
+use super::linear::{Derivative, Head, Linear, Projected};
 use super::moments::Moment;
+use super::precision::rounding;
 use super::{Optimum, Options, Problem, Scores, TaskKind, TaskOption, synthetic};
 use crate::Result;
 use crate::data::Dataset;
 use crate::linalg::{Blocks, Shape, product};
-use crate::manifold::{Point, Stiefel};
+use crate::manifold::{Point, Stiefel, Tangent};
 
 pub fn kind() -> TaskKind {
     let summary = "sphere or Stiefel: the covariance's leading eigenvectors";
@@ -27,7 +29,7 @@ struct Brockett {
     weights: Blocks,
     train: Moment,
     test: Option<Moment>,
-    solution: OnceLock<Point>,
+    leading: OnceLock<Leading>,
 }
 
 fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
@@ -39,7 +41,7 @@ fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
         weights: Blocks::from_fn(Shape::matrix(shape.cols, shape.cols), weight),
         train: Moment::of(&features),
         test: features.test().as_ref().map(Moment::of),
-        solution: OnceLock::new(),
+        leading: OnceLock::new(),
     };
     head.train.require_balanced(shape.cols - 1)?;
     Ok(Problem::new(Linear { manifold: Box::new(Stiefel(shape)), features, head }))
@@ -50,13 +52,22 @@ impl Brockett {
         -moment.seen_by(point).dot(&self.weights)
     }
 
-    fn solution(&self) -> &Point {
-        self.solution.get_or_init(|| self.train.leading(self.weights.shape().cols).vectors)
+    fn leading(&self) -> &Leading {
+        self.leading.get_or_init(|| self.train.leading(self.weights.shape().cols))
+    }
+
+    /// Whether each eigenvector is determined, which it is not if its eigenvalue is also the next one.
+    fn has_distinct_eigenvalues(&self) -> bool {
+        /// Closer eigenvalues count as equal, as data stored in single precision cannot tell them apart.
+        const SEPARATION: f64 = 1e-6;
+        let values = &self.leading().values;
+        let noise = rounding(values[0], self.leading().vectors.shape().rows);
+        values.windows(2).all(|pair| pair[0] - pair[1] > SEPARATION * pair[0] + noise)
     }
 
     /// The largest angle between a column and its true eigenvector, in degrees.
     fn largest_angle(&self, point: &Point) -> f64 {
-        let (found, truth) = (point.transposed(), self.solution().transposed());
+        let (found, truth) = (point.transposed(), self.leading().vectors.transposed());
         let angles = found.rows().zip(truth.rows()).map(|(found, truth)| {
             let cos: f64 = found.iter().zip(truth).map(|(a, b)| a * b).sum();
             let sin_squared: f64 =
@@ -68,25 +79,50 @@ impl Brockett {
 }
 
 impl Head for Brockett {
-    fn loss(&self, _: &Features, part: &Projected, _with_slope: bool) -> (f64, Option<Blocks>) {
-        let slope = product(&part.z, &self.weights) * (-2.0 / part.batch_size as f64);
-        (0.5 * slope.dot(&part.z), Some(slope))
+    const DERIVATIVE: Option<Derivative<Self>> = Some(|head, _, change, batch_size| {
+        product(&change, &head.weights) * (-2.0 / batch_size as f64)
+    });
+
+    fn loss(&self, _: &Features, part: &Projected, _with_gradient: bool) -> (f64, Option<Blocks>) {
+        let cotangent = product(&part.z, &self.weights) * (-2.0 / part.batch_size as f64);
+        (0.5 * cotangent.dot(&part.z), Some(cotangent))
     }
 
     fn train_loss(task: &Linear<Self>, point: &Point) -> f64 {
         task.head.cost(&task.head.train, point)
     }
 
+    fn train_gradient(
+        Linear { head, manifold, .. }: &Linear<Self>,
+        point: &Point,
+    ) -> (f64, Tangent) {
+        let image = head.train.times(point);
+        let loss = -Moment::seen_given(point, &image).dot(&head.weights);
+        (loss, manifold.gradient(point, product(&image, &head.weights) * -2.0))
+    }
+
+    fn rounding_error(task: &Linear<Self>, point: &Point) -> f64 {
+        rounding(task.head.leading().values[0] * point.shape().cols as f64, point.shape().rows)
+    }
+
+    fn suboptimality(task: &Linear<Self>, point: &Point) -> Option<f64> {
+        let leading = task.head.leading();
+        let excess = Self::train_loss(task, point) - Self::train_loss(task, &leading.vectors);
+        Some(excess.max(0.0) + leading.error())
+    }
+
+    fn unit(&self) -> f64 {
+        self.train.total()
+    }
+
     fn scores(Linear { head, .. }: &Linear<Self>, point: &Point) -> Scores {
         let test_loss = head.test.as_ref().map(|test| head.cost(test, point));
-        Scores {
-            test_loss,
-            accuracy: None,
-            metrics: vec![("angle_deg", head.largest_angle(point))],
-        }
+        let angle =
+            head.has_distinct_eigenvalues().then(|| ("angle_deg", head.largest_angle(point)));
+        Scores { test_loss, accuracy: None, metrics: angle.into_iter().collect() }
     }
 
     fn optimum(task: &Linear<Self>) -> Optimum {
-        Optimum::At(task.head.solution().clone())
+        Optimum::At(task.head.leading().vectors.clone())
     }
 }

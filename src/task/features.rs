@@ -16,6 +16,7 @@ pub struct Features {
     samples: Arc<Samples>,
     is_test: bool,
     offset: Vec<f64>,
+    is_centred: bool,
     factor: f64,
 }
 
@@ -35,6 +36,7 @@ impl Features {
             offset: vec![0.0; samples.train.shape.width()],
             samples,
             is_test: false,
+            is_centred: false,
             factor: 1.0,
         }
     }
@@ -145,13 +147,28 @@ impl Features {
     pub(super) fn centred_on(mut self, batch: &[usize]) -> Self {
         let mean = self.mean(batch);
         self.offset.iter_mut().zip(mean).for_each(|(offset, mean)| *offset += mean / self.factor);
-        self
+        Self { is_centred: true, ..self }
     }
 
     /// These features less their mean.
     pub fn centred(self) -> Self {
         let all = self.all();
         self.centred_on(&all)
+    }
+
+    /// What is subtracted from a stored sample, if anything.
+    pub fn subtracted_mean(&self) -> Option<Vec<f64>> {
+        self.is_centred.then(|| self.offset.clone())
+    }
+
+    /// What multiplies a stored sample after that.
+    pub(super) fn factor(&self) -> f64 {
+        self.factor
+    }
+
+    /// The names of the first `count` classes.
+    pub fn class_names(&self, count: usize) -> Vec<String> {
+        self.samples.classes[..count].to_vec()
     }
 
     /// These features times `factor`, which comes from their spread.

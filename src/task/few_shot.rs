@@ -7,11 +7,11 @@ use rand::seq::SliceRandom;
 use super::features::{Features, row_squares};
 use super::kind::require;
 use super::softmax::{argmax, cross_entropy};
-use super::{Options, Problem, Sampling, Scores, Task, TaskKind, TaskOption, TestSplit};
+use super::{Options, Problem, Sampling, Scores, Solution, Task, TaskKind, TaskOption, TestSplit};
 use crate::Result;
 use crate::data::Dataset;
 use crate::linalg::{Blocks, Rng, Shape, add_product, product, rng};
-use crate::manifold::{Ball, Manifold, Point};
+use crate::manifold::{Ball, Geometry, Manifold, Part, Point, Tangent};
 
 /// The most queries of each class in an episode, as is customary.
 const QUERIES: usize = 15;
@@ -40,6 +40,9 @@ struct Episode {
     samples: Arc<Blocks>,
     /// The queries among them, with their classes.
     queries: Vec<(usize, usize)>,
+    /// The split, and the label there of each class.
+    features: Arc<Features>,
+    labels: Vec<usize>,
 }
 
 /// Points of the ball with their classes.
@@ -91,7 +94,7 @@ fn episodes(
     let tangents = features.gather(&features.all()).reshaped(all.shape());
     // At the origin λ = 2.
     let samples = Arc::new(all.retract(&Blocks::zeros(all.shape()), 2.0, &tangents));
-    let rng = &mut rng(0, role);
+    let (features, rng) = (Arc::new(features.clone()), &mut rng(0, role));
     let draw = |_| {
         let (mut support, mut queries) = (Vec::new(), Vec::new());
         for (class, members) in classes.partial_shuffle(rng, ways).0.iter_mut().enumerate() {
@@ -99,15 +102,17 @@ fn episodes(
             support.extend(drawn[..shots].iter().map(|&sample| (sample, class)));
             queries.extend(drawn[shots..].iter().map(|&sample| (sample, class)));
         }
+        let labels = support.iter().step_by(shots).map(|&(k, _)| features.labels()[k]).collect();
         let (manifold, support) =
             (Ball::new(ways, features.dimension()), Labelled::new(&samples, &support));
-        Arc::new(Episode { manifold, support, samples: samples.clone(), queries }) as Arc<dyn Task>
+        let (samples, features) = (samples.clone(), features.clone());
+        Arc::new(Episode { manifold, support, samples, queries, features, labels }) as Arc<dyn Task>
     };
     Ok((0..count).map(draw).collect())
 }
 
 /// Every sample against every prototype.
-struct Comparison {
+struct Distances {
     /// The prototypes as rows.
     prototypes: Blocks,
     squares: Blocks,
@@ -129,7 +134,7 @@ impl Labelled {
         }
     }
 
-    fn compare(&self, point: &Point) -> Comparison {
+    fn compare(&self, point: &Point) -> Distances {
         let Shape { count: ways, rows: dimension, .. } = point.shape();
         let prototypes = Blocks::from_slice(Shape::matrix(ways, dimension), point);
         let squares = row_squares(&prototypes);
@@ -142,18 +147,20 @@ impl Labelled {
                 }
             }
         }
-        Comparison { distances: excess.map(Ball::distance_from), prototypes, squares, excess }
+        Distances { distances: excess.map(Ball::distance_from), prototypes, squares, excess }
     }
 
     /// The logits, the loss, and its gradient with respect to the logits.
-    fn loss(&self, at: &Comparison) -> (Blocks, f64, Blocks) {
+    fn loss(&self, at: &Distances) -> (Blocks, f64, Blocks) {
         let (logits, share) = (at.distances.map(|d| -d * d), (self.classes.len() as f64).recip());
-        let (mut loss, mut slope) = cross_entropy(&logits, |k| self.classes[k], share);
-        for ((slope, logits), &class) in slope.rows_mut().zip(logits.rows()).zip(&self.classes) {
+        let (mut loss, mut cotangent) = cross_entropy(&logits, |k| self.classes[k], share);
+        for ((cotangent, logits), &class) in
+            cotangent.rows_mut().zip(logits.rows()).zip(&self.classes)
+        {
             loss -= logits[class];
-            slope[class] -= share;
+            cotangent[class] -= share;
         }
-        (logits, share * loss, slope)
+        (logits, share * loss, cotangent)
     }
 }
 
@@ -169,11 +176,11 @@ impl Task for Episode {
     /// With u = cosh d − 1, α = 1 − ‖m‖² and β = 1 − ‖x‖², ∂u/∂m = 4(m − x)/(αβ) + 2um/α.
     fn euclidean_gradient(&self, point: &Point, _batch: &[usize]) -> (f64, Blocks) {
         let at = self.support.compare(point);
-        let (_, loss, slope) = self.support.loss(&at);
+        let (_, loss, cotangent) = self.support.loss(&at);
         let stretch = at
             .distances
             .zip(&at.excess, |d, u| if u > 1e-12 { d / (u * (u + 2.0)).sqrt() } else { 1.0 });
-        let mut pulls = slope.zip(&stretch, |slope, stretch| -2.0 * slope * stretch);
+        let mut pulls = cotangent.zip(&stretch, |cotangent, stretch| -2.0 * cotangent * stretch);
         let mut own = Blocks::<f64>::zeros(at.squares.shape());
         for ((pulls, excess), square) in
             pulls.rows_mut().zip(at.excess.rows()).zip(self.support.squares.iter())
@@ -188,6 +195,28 @@ impl Task for Episode {
             point.clone().scale_blocks(|class| own[class]).reshaped(at.prototypes.shape());
         add_product(&mut gradient, -1.0, pulls.t(), &self.support.rows);
         (loss, gradient.reshaped(point.shape()))
+    }
+
+    fn train_gradient(&self, point: &Point) -> (f64, Tangent) {
+        self.gradient(point, &[])
+    }
+
+    /// The map into the ball is not linear, so the scale cannot be folded into the prototypes.
+    fn solution(&self, point: &Point) -> Solution {
+        let Shape { count: ways, rows: dimension, .. } = point.shape();
+        let part =
+            |name, values: Blocks| (Part::new(name, values.shape(), Geometry::Other), values);
+        let prototypes = part("prototypes", point.clone().reshaped(Shape::matrix(ways, dimension)));
+        let scale = part("scale", Blocks::filled(Shape::matrix(1, 1), self.features.factor()));
+        Solution {
+            parts: vec![prototypes, scale],
+            classes: self.labels.iter().map(|&k| self.features.class_name(k).into()).collect(),
+            mean: self.features.subtracted_mean(),
+        }
+    }
+
+    fn import(&self, mut parts: Vec<Blocks>) -> Point {
+        parts.swap_remove(0).reshaped(self.manifold.shape())
     }
 
     fn start(&self, rng: &mut Rng) -> Point {

@@ -4,7 +4,10 @@ use super::features::Features;
 use super::moments::scatter;
 use super::neighbours::nearest_neighbour_accuracy;
 use super::pairs::{Contrastive, Embedding};
-use super::{Optimum, Options, Problem, Sampling, Scores, Task, TaskKind};
+use super::precision::rounding;
+use super::{
+    HessianProduct, Optimum, Options, Problem, Sampling, Scores, Solution, Task, TaskKind,
+};
 use crate::Result;
 use crate::data::Dataset;
 use crate::linalg::{Blocks, Eigen, Rng, Shape, inverse, product, symmetric_product};
@@ -83,9 +86,13 @@ impl Differences {
         })
     }
 
+    /// The whitened S and D, whose traces are the loss's two terms.
+    fn whitened(&self, point: &Point) -> [Blocks; 2] {
+        [congruence(point, &self.same), congruence(&inverse(point).transposed(), &self.other)]
+    }
+
     fn loss_and_gradient(&self, point: &Point) -> (f64, Tangent) {
-        let pull = congruence(point, &self.same);
-        let push = congruence(&inverse(point).transposed(), &self.other);
+        let [pull, push] = self.whitened(point);
         (pull.trace() + push.trace(), (pull - &push).symmetrized())
     }
 
@@ -113,6 +120,38 @@ impl Task for Gmml {
 
     fn gradient(&self, point: &Point, _batch: &[usize]) -> (f64, Tangent) {
         self.train.loss_and_gradient(point)
+    }
+
+    fn hessian<'a>(&'a self, point: &'a Point, _batch: &'a [usize]) -> Option<HessianProduct<'a>> {
+        let [pull, push] = self.train.whitened(point);
+        let both = pull + &push;
+        Some(Box::new(move |tangent| product(&both, tangent).symmetrized()))
+    }
+
+    fn train_gradient(&self, point: &Point) -> (f64, Tangent) {
+        self.train.loss_and_gradient(point)
+    }
+
+    fn rounding_error(&self, point: &Point) -> f64 {
+        let (Differences { same, other }, inverse) = (&self.train, inverse(point));
+        let magnitude = product(point, point.t()).norm() * same.norm()
+            + product(inverse.t(), &inverse).norm() * other.norm();
+        rounding(magnitude, point.shape().rows)
+    }
+
+    /// Along a geodesic the loss is a sum of terms aeˣ + be⁻ˣ, whose curvature is at least 2√(ab).
+    fn suboptimality(&self, point: &Point) -> Option<f64> {
+        let [a, b] = self.train.whitened(point).map(|matrix| Eigen::of(&matrix).values[0]);
+        Some(self.train_gradient(point).1.norm().powi(2) / (4.0 * (a * b).sqrt()))
+    }
+
+    fn solution(&self, point: &Point) -> Solution {
+        let solution = Solution::of(&self.manifold, &product(&self.standardize, point));
+        Solution { mean: self.features.subtracted_mean(), ..solution }
+    }
+
+    fn import(&self, parts: Vec<Blocks>) -> Point {
+        self.manifold.import(congruence(&inverse(&self.standardize), &parts[0]))
     }
 
     fn start(&self, _rng: &mut Rng) -> Point {

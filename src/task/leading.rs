@@ -33,7 +33,6 @@ impl Leading {
 
     /// A bound on the summed errors of the eigenvalues. It is of second order in the residual where
     /// a gap follows them (Parlett, "The Symmetric Eigenvalue Problem", chapter 11).
-    #[expect(dead_code)]
     pub fn error(&self) -> f64 {
         let rank = self.vectors.shape().cols;
         let gap = self.values.get(rank).map_or(0.0, |next| (self.values[rank - 1] - next).abs());

@@ -1,10 +1,14 @@
 //! Tasks whose loss depends on the point only through the projections Z = XM of the samples.
 //!
-//! With D the loss's gradient with respect to Z, the Euclidean gradient is XᵀD, and MᵀG is the far
+//! With D the cotangent of Z, which is the loss's gradient with respect to it, the Euclidean gradient is XᵀD, and MᵀG is the far
 //! smaller product ZᵀD.
 
+use rayon::prelude::*;
+
 use super::features::{CHUNK, Features};
-use super::{Optimum, Sampling, Scores, Task};
+use super::pairs::evaluated_groups;
+use super::parallel::{in_parts, mean_gradient};
+use super::{HessianProduct, Optimum, Sampling, Scores, Solution, Strategy, Task};
 use crate::linalg::{Blocks, Rng, Shape, add_product, product, symmetric_product};
 use crate::manifold::{Euclidean, Geometry, Manifold, Point, Stiefel, Tangent};
 
@@ -15,6 +19,8 @@ pub struct Projected<'a> {
     pub z: Blocks,
     /// The size of the whole batch.
     pub batch_size: usize,
+    /// Whether this is evaluation, which may use all cores.
+    pub is_off_clock: bool,
 }
 
 impl<'a> Projected<'a> {
@@ -25,27 +31,81 @@ impl<'a> Projected<'a> {
         batch_size: usize,
     ) -> Self {
         let x = features.gather(samples);
-        Self { samples, z: product(&x, point), x, batch_size }
+        Self { samples, z: product(&x, point), x, batch_size, is_off_clock: false }
     }
 }
 
-/// What such a task does with the projections.
+pub type Derivative<H> = fn(&H, &Blocks, Blocks, usize) -> Blocks;
+
+/// What such a task does with the projections. Methods that take the task are those of [`Task`].
 pub trait Head: Send + Sync + Sized {
     /// Whether the loss is over pairs, so that a batch cannot be taken in parts.
     const PAIRS: bool = false;
 
-    /// These samples' share of the batch's loss, and D if `with_slope`.
+    /// The derivative of D along a change of Z, given Z, that change and the batch's size.
+    const DERIVATIVE: Option<Derivative<Self>> = None;
+
+    /// These samples' share of the batch's loss, and D if `with_gradient`.
     fn loss(
         &self,
         features: &Features,
         part: &Projected,
-        with_slope: bool,
+        with_gradient: bool,
     ) -> (f64, Option<Blocks>);
 
     fn scores(task: &Linear<Self>, point: &Point) -> Scores;
 
     fn train_loss(task: &Linear<Self>, point: &Point) -> f64 {
-        task.loss(point, &task.features.all())
+        task.full_loss(&task.features, &task.head, point)
+    }
+
+    fn train_gradient(task: &Linear<Self>, point: &Point) -> (f64, Tangent) {
+        if Self::PAIRS {
+            let groups = evaluated_groups(task.features.count());
+            return mean_gradient(&groups, 1, |groups| {
+                let each = groups.iter().map(|group| task.gradient_on(point, group, true));
+                let sum =
+                    each.reduce(|a, b| (a.0 + b.0, a.1 + &b.1)).expect("a part is never empty");
+                (sum.0 / groups.len() as f64, sum.1 * (groups.len() as f64).recip())
+            });
+        }
+        mean_gradient(&task.features.all(), 2 * CHUNK, |part| task.gradient(point, part))
+    }
+
+    /// Where pairs are sampled, this is their standard error, which no gap can be told from.
+    fn rounding_error(task: &Linear<Self>, point: &Point) -> f64 {
+        if !Self::PAIRS || evaluated_groups(task.features.count()).len() == 1 {
+            return 0.0;
+        }
+        let losses = task.group_losses(&task.features, &task.head, point);
+        let (count, total) = (losses.len() as f64, losses.iter().sum::<f64>());
+        losses.iter().map(|loss| (loss - total / count).powi(2)).sum::<f64>().sqrt() / count
+    }
+
+    fn suboptimality(_task: &Linear<Self>, _point: &Point) -> Option<f64> {
+        None
+    }
+
+    fn unit(&self) -> f64 {
+        1.0
+    }
+
+    /// The factor that folds the scaling of the features into an exported point.
+    fn fold(features: &Features) -> f64 {
+        features.factor()
+    }
+
+    /// The names of the classes that the columns stand for.
+    fn classes(_task: &Linear<Self>) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn import(manifold: &dyn Manifold, exported: Blocks) -> Point {
+        manifold.import(exported)
+    }
+
+    fn strategy(_task: &Linear<Self>) -> Strategy<'_> {
+        Strategy::default()
     }
 
     /// A random matrix with orthonormal columns, with or without the constraint.
@@ -73,19 +133,86 @@ type PullBack<'a> = &'a mut dyn FnMut(&Projected, &Blocks);
 
 impl<H: Head> Linear<H> {
     /// The loss on a batch, passing each part and its D to `pull_back`.
-    fn through(&self, point: &Point, batch: &[usize], mut pull_back: Option<PullBack>) -> f64 {
+    fn through(
+        &self,
+        point: &Point,
+        (batch, is_off_clock): (&[usize], bool),
+        mut pull_back: Option<PullBack>,
+    ) -> f64 {
         // With few columns the products are brief, and long samples then do better in smaller parts.
         let is_thin = point.shape().cols <= 16 && point.shape().rows >= 256;
         let parts =
             batch.chunks(if H::PAIRS { batch.len() } else { CHUNK >> usize::from(is_thin) });
         parts.fold(0.0, |total, samples| {
-            let part = Projected::new(&self.features, point, samples, batch.len());
-            let (loss, slope) = self.head.loss(&self.features, &part, pull_back.is_some());
-            if let (Some(pull_back), Some(slope)) = (&mut pull_back, slope) {
-                pull_back(&part, &slope);
+            let part = Projected {
+                is_off_clock,
+                ..Projected::new(&self.features, point, samples, batch.len())
+            };
+            let (loss, cotangent) = self.head.loss(&self.features, &part, pull_back.is_some());
+            if let (Some(pull_back), Some(cotangent)) = (&mut pull_back, cotangent) {
+                pull_back(&part, &cotangent);
             }
             total + loss
         })
+    }
+
+    fn euclidean_on(&self, point: &Point, batch: (&[usize], bool)) -> (f64, Blocks) {
+        let mut euclidean = Sum::default();
+        let loss = self.through(
+            point,
+            batch,
+            Some(&mut |part, cotangent| euclidean.add(&part.x, cotangent)),
+        );
+        (loss, euclidean.total())
+    }
+
+    fn gradient_on(&self, point: &Point, batch: &[usize], is_off_clock: bool) -> (f64, Tangent) {
+        let batch = (batch, is_off_clock);
+        let (mut euclidean, mut inner) = (Sum::default(), Sum::default());
+        match self.manifold.geometry() {
+            Geometry::Euclidean => {
+                let (loss, euclidean) = self.euclidean_on(point, batch);
+                (loss, self.manifold.gradient(point, euclidean))
+            }
+            // The whitened gradient is ZᵀD/2, which a loss that depends only on LLᵀ makes symmetric.
+            Geometry::Spd if H::PAIRS => {
+                let mut whiten = |part: &Projected, cotangent: &Blocks| {
+                    inner = Sum(Some(symmetric_product(part.z.t(), cotangent)));
+                };
+                let loss = self.through(point, batch, Some(&mut whiten));
+                (loss, inner.total() * 0.5)
+            }
+            _ => {
+                let mut both = |part: &Projected, cotangent: &Blocks| {
+                    euclidean.add(&part.x, cotangent);
+                    inner.add(&part.z, cotangent);
+                };
+                let loss = self.through(point, batch, Some(&mut both));
+                (loss, self.manifold.gradient_given(point, euclidean.total(), inner.total()))
+            }
+        }
+    }
+
+    /// The loss of `head` on all of a split, for evaluation.
+    pub fn full_loss(&self, features: &Features, head: &H, point: &Point) -> f64 {
+        if H::PAIRS {
+            let losses = self.group_losses(features, head, point);
+            return losses.iter().sum::<f64>() / losses.len() as f64;
+        }
+        let of_part = |samples: &[usize]| {
+            head.loss(features, &Projected::new(features, point, samples, features.count()), false)
+                .0
+        };
+        in_parts(&features.all(), CHUNK, &of_part, |a, b| a + b)
+    }
+
+    /// The loss on the pairs within each of the [`evaluated_groups`].
+    fn group_losses(&self, features: &Features, head: &H, point: &Point) -> Vec<f64> {
+        let of_group = |group: &Vec<usize>| {
+            let part = Projected::new(features, point, group, group.len());
+            head.loss(features, &Projected { is_off_clock: true, ..part }, false).0
+        };
+        evaluated_groups(features.count()).par_iter().map(of_group).collect()
     }
 }
 
@@ -117,44 +244,76 @@ impl<H: Head> Task for Linear<H> {
     }
 
     fn euclidean_gradient(&self, point: &Point, batch: &[usize]) -> (f64, Blocks) {
-        let mut euclidean = Sum::default();
-        let loss =
-            self.through(point, batch, Some(&mut |part, slope| euclidean.add(&part.x, slope)));
-        (loss, euclidean.total())
+        self.euclidean_on(point, (batch, false))
     }
 
     fn gradient(&self, point: &Point, batch: &[usize]) -> (f64, Tangent) {
-        let (mut euclidean, mut inner) = (Sum::default(), Sum::default());
-        match self.manifold.geometry() {
-            Geometry::Euclidean => {
-                let (loss, euclidean) = self.euclidean_gradient(point, batch);
-                (loss, self.manifold.gradient(point, euclidean))
-            }
-            // The whitened gradient is ZᵀD/2, which a loss that depends only on LLᵀ makes symmetric.
-            Geometry::Spd if H::PAIRS => {
-                let mut whiten = |part: &Projected, slope: &Blocks| {
-                    inner = Sum(Some(symmetric_product(part.z.t(), slope)));
-                };
-                let loss = self.through(point, batch, Some(&mut whiten));
-                (loss, inner.total() * 0.5)
-            }
-            _ => {
-                let mut both = |part: &Projected, slope: &Blocks| {
-                    euclidean.add(&part.x, slope);
-                    inner.add(&part.z, slope);
-                };
-                let loss = self.through(point, batch, Some(&mut both));
-                (loss, self.manifold.gradient_given(point, euclidean.total(), inner.total()))
-            }
-        }
+        self.gradient_on(point, batch, false)
     }
 
     fn loss(&self, point: &Point, batch: &[usize]) -> f64 {
-        self.through(point, batch, None)
+        self.through(point, (batch, false), None)
+    }
+
+    /// The projection of XᵀD′ − V·MᵀG, with the symmetric part of MᵀG on Stiefel (Absil, Mahony and
+    /// Trumpf, "An extrinsic look at the Riemannian Hessian", 2013).
+    fn hessian<'a>(&'a self, point: &'a Point, batch: &'a [usize]) -> Option<HessianProduct<'a>> {
+        let derivative = H::DERIVATIVE?;
+        let (mut projections, mut inner) = (Vec::new(), Sum::default());
+        let mut keep = |part: &Projected, cotangent: &Blocks| {
+            inner.add(&part.z, cotangent);
+            projections.push(part.z.clone());
+        };
+        self.through(point, (batch, false), Some(&mut keep));
+        let is_flat = self.manifold.geometry() == Geometry::Euclidean;
+        let inner = inner.total().symmetrized();
+        Some(Box::new(move |tangent| {
+            let mut sum = Sum::default();
+            for (z, samples) in projections.iter().zip(batch.chunks(projections[0].shape().rows)) {
+                let x = self.features.gather(samples);
+                sum.add(&x, &derivative(&self.head, z, product(&x, tangent), batch.len()));
+            }
+            let mut image = sum.total();
+            if !is_flat {
+                add_product(&mut image, -1.0, tangent, &inner);
+            }
+            self.manifold.project(point, image)
+        }))
     }
 
     fn train_loss(&self, point: &Point) -> f64 {
         H::train_loss(self, point)
+    }
+
+    fn train_gradient(&self, point: &Point) -> (f64, Tangent) {
+        H::train_gradient(self, point)
+    }
+
+    fn rounding_error(&self, point: &Point) -> f64 {
+        H::rounding_error(self, point)
+    }
+
+    fn suboptimality(&self, point: &Point) -> Option<f64> {
+        H::suboptimality(self, point)
+    }
+
+    fn unit(&self) -> f64 {
+        self.head.unit()
+    }
+
+    fn solution(&self, point: &Point) -> Solution {
+        let (exported, fold) = (Solution::of(&*self.manifold, point), H::fold(&self.features));
+        let parts =
+            exported.parts.into_iter().map(|(part, values)| (part, values * fold)).collect();
+        Solution { parts, classes: H::classes(self), mean: self.features.subtracted_mean() }
+    }
+
+    fn import(&self, mut parts: Vec<Blocks>) -> Point {
+        H::import(&*self.manifold, parts.swap_remove(0) * H::fold(&self.features).recip())
+    }
+
+    fn strategy(&self) -> Strategy<'_> {
+        H::strategy(self)
     }
 
     fn start(&self, rng: &mut Rng) -> Point {

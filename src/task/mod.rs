@@ -19,12 +19,14 @@ mod neighbours;
 mod on_test;
 mod options;
 mod pairs;
+mod parallel;
 mod pca;
 mod precision;
 mod reid;
 mod similarity;
 mod softmax;
 mod solution;
+mod strategy;
 pub mod synthetic;
 mod textbook;
 
@@ -32,11 +34,13 @@ pub use check::check_gradient;
 pub use features::Features;
 pub use kind::{Problem, TaskKind, TestSplit};
 pub use options::{OptionValue, Options, TaskOption};
+pub use parallel::mean_gradient;
 pub use solution::Solution;
+pub use strategy::{FixedPoint, Strategy};
 pub use textbook::Textbook;
 
 use crate::linalg::{Blocks, Rng};
-use crate::manifold::{Manifold, Point, Tangent};
+use crate::manifold::{Manifold, Point, Tangent, join, joined_shape};
 
 /// The built-in tasks, the paper's four first.
 pub fn built_in() -> Vec<TaskKind> {
@@ -182,6 +186,22 @@ pub trait Task: Send + Sync {
     /// The point as it applies to the user's data.
     fn solution(&self, point: &Point) -> Solution {
         Solution::of(self.manifold(), point)
+    }
+
+    /// The point whose [solution](Self::solution) has these parts.
+    fn import(&self, parts: Vec<Blocks>) -> Point {
+        let manifold = self.manifold();
+        manifold.import(join(joined_shape(&manifold.parts()), parts))
+    }
+
+    /// The size of a typical gradient, where that follows the units of the data.
+    fn unit(&self) -> f64 {
+        1.0
+    }
+
+    /// How [`solve`](crate::solve) goes about it, if there is no closed form.
+    fn strategy(&self) -> Strategy<'_> {
+        Strategy::default()
     }
 
     /// Where a run starts.

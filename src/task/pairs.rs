@@ -1,9 +1,12 @@
 //! The contrastive loss over all pairs of a batch, in tiles, so that n² pairs are never held.
 
+use rand::seq::SliceRandom;
+
 use super::features::{Features, row_dots};
 use super::kind::require;
+use super::parallel::in_parts;
 use crate::Result;
-use crate::linalg::{Blocks, Shape, add_product, product, sum, upper_product, vectorized};
+use crate::linalg::{Blocks, Shape, add_product, product, rng, sum, upper_product, vectorized};
 
 /// Samples of one class should be closer than this.
 const NEAR: f64 = 0.5;
@@ -14,6 +17,19 @@ const TILE: usize = 256;
 
 /// The most samples whose pairs are all evaluated. Beyond it, scores come from a seeded share of them.
 pub const MAX_EXACT_SAMPLES: usize = 20_000;
+
+/// The groups of samples whose pairs stand for all in evaluation. Up to [`MAX_EXACT_SAMPLES`] there
+/// is one. Beyond, the samples are dealt into groups of about a tile, so the work grows with n and
+/// not with n².
+pub fn evaluated_groups(count: usize) -> Vec<Vec<usize>> {
+    let mut samples = Vec::from_iter(0..count);
+    if count <= MAX_EXACT_SAMPLES {
+        return vec![samples];
+    }
+    samples.shuffle(&mut rng(0, "groups of pairs"));
+    let groups = count.div_ceil(TILE);
+    (0..groups).map(|group| samples[group..].iter().step_by(groups).copied().collect()).collect()
+}
 
 /// Centres the features and scales them so that the mean squared distance of a pair is 1.
 pub fn unit_spread(features: Features) -> Result<Features> {
@@ -52,13 +68,14 @@ impl Contrastive {
         Ok(Self { same_share: same / pairs(features.count()) })
     }
 
-    /// An unbiased estimate of the loss from a batch. With `with_slope`, also its gradient with
-    /// respect to the rows, for an embedding whose two sides are the same.
+    /// An unbiased estimate of the loss from a batch. With `with_gradient`, also its gradient with
+    /// respect to the rows, for an embedding whose two sides are the same. Evaluation goes `in_parallel`.
     pub fn loss(
         self,
         at: Embedding,
         label: impl Fn(usize) -> usize,
-        with_slope: bool,
+        with_gradient: bool,
+        in_parallel: bool,
     ) -> (f64, Option<Blocks>) {
         let Shape { rows: count, cols, .. } = at.right.shape();
         let pairs = count as f64 * (count as f64 - 1.0);
@@ -74,7 +91,7 @@ impl Contrastive {
         let diagonal = |left: &Blocks, right: &Blocks, side: Side| {
             let mut tile = upper_product(None, left.into(), right.t());
             let loss = weigh(&mut tile, side, None, weights);
-            if !with_slope {
+            if !with_gradient {
                 return (loss, None);
             }
             let mut tile = tile.mirrored();
@@ -88,29 +105,40 @@ impl Contrastive {
             return diagonal(at.left, at.right, side(0..count));
         }
 
-        let (mut total, mut slope) = (0.0, Blocks::zeros(at.right.shape()));
+        // Each strip is a tile on the diagonal and those to its right.
         let tile_at = |start: usize| start..count.min(start + TILE);
-        for rows in (0..count).step_by(TILE).map(tile_at) {
-            let (left, right) = (at.left.row_range(rows.clone()), at.right.row_range(rows.clone()));
-            let (loss, mut own) = diagonal(&left, &right, side(rows.clone()));
-            total += loss;
-            for columns in (rows.end..count).step_by(TILE).map(tile_at) {
-                let others = at.right.row_range(columns.clone());
-                let mut tile = product(&left, others.t());
-                total += weigh(&mut tile, side(rows.clone()), Some(side(columns.clone())), weights);
-                let Some(own) = &mut own else { continue };
-                add_product(own, 1.0, &tile, &others);
-                add_scaled_rows(own, &degrees(&tile), &right);
-                let theirs = &mut slope[columns.start * cols..columns.end * cols];
-                let degrees = product(&Blocks::filled(Shape::matrix(1, rows.len()), -1.0), &tile);
-                add_scaled_rows(theirs, &degrees, &others);
-                add_to(theirs, &product(tile.t(), &right));
+        let of_strips = |starts: &[usize]| {
+            let (mut total, mut cotangent) =
+                (0.0, with_gradient.then(|| Blocks::zeros(at.right.shape())));
+            for rows in starts.iter().copied().map(tile_at) {
+                let (left, right) =
+                    (at.left.row_range(rows.clone()), at.right.row_range(rows.clone()));
+                let (loss, mut own) = diagonal(&left, &right, side(rows.clone()));
+                total += loss;
+                for columns in (rows.end..count).step_by(TILE).map(tile_at) {
+                    let others = at.right.row_range(columns.clone());
+                    let mut tile = product(&left, others.t());
+                    total +=
+                        weigh(&mut tile, side(rows.clone()), Some(side(columns.clone())), weights);
+                    let (Some(own), Some(cotangent)) = (&mut own, &mut cotangent) else { continue };
+                    add_product(own, 1.0, &tile, &others);
+                    add_scaled_rows(own, &degrees(&tile), &right);
+                    let theirs = &mut cotangent[columns.start * cols..columns.end * cols];
+                    let degrees =
+                        product(&Blocks::filled(Shape::matrix(1, rows.len()), -1.0), &tile);
+                    add_scaled_rows(theirs, &degrees, &others);
+                    add_to(theirs, &product(tile.t(), &right));
+                }
+                if let (Some(own), Some(cotangent)) = (own, &mut cotangent) {
+                    add_to(&mut cotangent[rows.start * cols..], &own);
+                }
             }
-            if let Some(own) = own {
-                add_to(&mut slope[rows.start * cols..], &own);
-            }
-        }
-        (total, with_slope.then_some(slope))
+            (total, cotangent)
+        };
+        let starts = Vec::from_iter((0..count).step_by(TILE));
+        in_parts(&starts, if in_parallel { 1 } else { starts.len() }, &of_strips, |a, b| {
+            (a.0 + b.0, a.1.zip(b.1).map(|(a, b)| a + &b))
+        })
     }
 }
 

@@ -1,20 +1,25 @@
 //! Principal components: the subspace that reconstructs the samples best.
 
+use std::sync::OnceLock;
+
 use super::features::Features;
 use super::kind::rank;
-use super::linear::{Head, Linear, Projected};
+use super::leading::Leading;
+use super::linear::{Derivative, Head, Linear, Projected};
 use super::moments::Moment;
-use super::{Optimum, Options, Problem, Scores, TaskKind, TaskOption, synthetic};
+use super::precision::rounding;
+use super::synthetic::{SPECTRUM, planted_axes};
+use super::{Optimum, Options, Problem, Scores, TaskKind, TaskOption};
 use crate::Result;
 use crate::data::Dataset;
 use crate::linalg::{Blocks, Shape};
-use crate::manifold::{Grassmann, Point};
+use crate::manifold::{Grassmann, Point, Tangent};
 
 pub fn kind() -> TaskKind {
     let summary = "Grassmann: the subspace that reconstructs the samples best";
     let mut kind = TaskKind::new("pca", summary, &["mnist-10k"], build);
     (kind.default_epochs, kind.training_steps) = (5.0, 150_000);
-    kind.generator = Some(synthetic::SPECTRUM);
+    kind.generator = Some(SPECTRUM);
     kind.options = vec![TaskOption::rank(), TaskOption::no_center()];
     kind
 }
@@ -24,6 +29,9 @@ struct Reconstruction {
     squared_norms: Vec<f64>,
     train: Moment,
     test: Option<Moment>,
+    leading: OnceLock<Leading>,
+    /// The true subspace of generated data.
+    planted: Option<Point>,
 }
 
 fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
@@ -35,6 +43,8 @@ fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
         squared_norms: features.squared_norms(),
         train: Moment::of(&features),
         test: features.test().as_ref().map(Moment::of),
+        leading: OnceLock::new(),
+        planted: SPECTRUM.keys_of(dataset).map(|keys| planted_axes(&keys, rank)),
     };
     head.train.require_balanced(rank)?;
     let manifold = Box::new(Grassmann(Shape::matrix(dimension, rank)));
@@ -45,27 +55,60 @@ fn residual(moment: &Moment, point: &Point) -> f64 {
     moment.total() - moment.seen_by(point).trace()
 }
 
+fn leading(task: &Linear<Reconstruction>) -> &Leading {
+    task.head.leading.get_or_init(|| task.head.train.leading(task.manifold.shape().cols))
+}
+
 impl Head for Reconstruction {
-    fn loss(&self, _: &Features, part: &Projected, with_slope: bool) -> (f64, Option<Blocks>) {
+    const DERIVATIVE: Option<Derivative<Self>> =
+        Some(|_, _, change, batch_size| change * (-2.0 / batch_size as f64));
+
+    fn loss(&self, _: &Features, part: &Projected, with_gradient: bool) -> (f64, Option<Blocks>) {
         let share = (part.batch_size as f64).recip();
         let total: f64 = part.samples.iter().map(|&sample| self.squared_norms[sample]).sum();
-        let slope = with_slope.then(|| part.z.map(move |z| -2.0 * share * z));
-        (share * (total - part.z.dot(&part.z)), slope)
+        let cotangent = with_gradient.then(|| part.z.map(move |z| -2.0 * share * z));
+        (share * (total - part.z.dot(&part.z)), cotangent)
     }
 
     fn train_loss(task: &Linear<Self>, point: &Point) -> f64 {
         residual(&task.head.train, point)
     }
 
+    fn train_gradient(
+        Linear { head, manifold, .. }: &Linear<Self>,
+        point: &Point,
+    ) -> (f64, Tangent) {
+        let image = head.train.times(point);
+        let loss = head.train.total() - Moment::seen_given(point, &image).trace();
+        (loss, manifold.gradient(point, image * -2.0))
+    }
+
+    /// The loss is what is left of the total variance, so it has that sum's error.
+    fn rounding_error(task: &Linear<Self>, _point: &Point) -> f64 {
+        rounding(task.head.train.total(), task.features.dimension())
+    }
+
+    fn suboptimality(task: &Linear<Self>, point: &Point) -> Option<f64> {
+        let excess = Self::train_loss(task, point) - Self::train_loss(task, &leading(task).vectors);
+        Some(excess.max(0.0) + leading(task).error())
+    }
+
+    fn unit(&self) -> f64 {
+        self.train.total()
+    }
+
     fn scores(task: &Linear<Self>, point: &Point) -> Scores {
-        let Self { train, test, .. } = &task.head;
+        let Self { train, test, planted, .. } = &task.head;
         let moment = test.as_ref().unwrap_or(train);
         let loss = residual(moment, point);
-        let metrics = vec![("explained_variance", 1.0 - loss / moment.total())];
+        let explained =
+            (moment.total() > 0.0).then(|| ("explained_variance", 1.0 - loss / moment.total()));
+        let distance = |planted| ("planted_distance", task.manifold.distance(planted, point));
+        let metrics = explained.into_iter().chain(planted.iter().map(distance)).collect();
         Scores { test_loss: test.is_some().then_some(loss), accuracy: None, metrics }
     }
 
     fn optimum(task: &Linear<Self>) -> Optimum {
-        Optimum::At(task.head.train.leading(task.manifold.shape().cols).vectors)
+        Optimum::At(leading(task).vectors.clone())
     }
 }

@@ -22,7 +22,6 @@ pub fn accurate_sum(terms: &[f64]) -> f64 {
 ///
 /// Rounding errors grow as the root of their number, but for a vanishing chance (Higham and Mary,
 /// "A new approach to probabilistic rounding error analysis", 2019).
-#[expect(dead_code)]
 pub fn rounding(magnitude: f64, count: usize) -> f64 {
     /// Allows for the operations within each term.
     const PER_TERM: f64 = 32.0;

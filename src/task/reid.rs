@@ -1,5 +1,7 @@
 //! Re-identification: a projection learned on some classes and used to retrieve others.
 
+use std::sync::Arc;
+
 use super::features::Features;
 use super::kind::{rank, require};
 use super::linear::{Head, Linear, Projected, stiefel_unless};
@@ -21,10 +23,11 @@ pub fn kind() -> TaskKind {
 }
 
 /// The contrastive loss of √(d/p)·Mᵀx.
+#[derive(Clone)]
 struct Projection {
     pairs: Contrastive,
     test: Features,
-    retrieval: Retrieval,
+    retrieval: Arc<Retrieval>,
 }
 
 fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
@@ -41,7 +44,8 @@ fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
         unmatched < count,
         "no test sample has another of its class{lack}, so none can be found"
     );
-    let head = Projection { pairs: Contrastive::new(&features)?, retrieval, test };
+    let head =
+        Projection { pairs: Contrastive::new(&features)?, retrieval: retrieval.into(), test };
     let manifold = stiefel_unless(options.switch("unconstrained"), Shape::matrix(dimension, rank));
     let mut problem = Problem::new(Linear { manifold, features, head });
     problem.notices.extend((unmatched > 0).then(|| {
@@ -60,17 +64,21 @@ impl Head for Projection {
         &self,
         features: &Features,
         part: &Projected,
-        with_slope: bool,
+        with_gradient: bool,
     ) -> (f64, Option<Blocks>) {
         let labels = features.labels();
-        self.pairs.loss(Embedding::of(&part.z), |k| labels[part.samples[k]], with_slope)
+        self.pairs.loss(
+            Embedding::of(&part.z),
+            |k| labels[part.samples[k]],
+            with_gradient,
+            part.is_off_clock,
+        )
     }
 
-    fn scores(Linear { head, .. }: &Linear<Self>, point: &Point) -> Scores {
-        let rows = product(&head.test.gather(&head.test.all()), point);
-        let test_loss = Contrastive::new(&head.test)
-            .map(|pairs| pairs.loss(Embedding::of(&rows), |k| head.test.labels()[k], false).0)
-            .ok();
-        Scores { test_loss, accuracy: None, metrics: head.retrieval.scores(&rows) }
+    fn scores(task: &Linear<Self>, point: &Point) -> Scores {
+        let Self { test, retrieval, .. } = &task.head;
+        let loss = |pairs| task.full_loss(test, &Self { pairs, ..task.head.clone() }, point);
+        let metrics = retrieval.scores(&product(&test.gather(&test.all()), point));
+        Scores { test_loss: Contrastive::new(test).map(loss).ok(), accuracy: None, metrics }
     }
 }

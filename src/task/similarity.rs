@@ -4,10 +4,11 @@ use super::features::Features;
 use super::linear::{Head, Linear, Projected};
 use super::neighbours::nearest_neighbour_accuracy;
 use super::pairs::{Contrastive, Embedding, unit_spread};
-use super::{Optimum, Options, Problem, Scores, TaskKind, TaskOption};
+use super::precision::rounding;
+use super::{Optimum, Options, Problem, Scores, Strategy, Task, TaskKind, TaskOption};
 use crate::Result;
 use crate::data::Dataset;
-use crate::linalg::{Blocks, Rng, Shape};
+use crate::linalg::{Blocks, Eigen, Rng, Shape};
 use crate::manifold::{Euclidean, Geometry, Manifold, Point, Spd};
 
 pub fn kind() -> TaskKind {
@@ -52,22 +53,30 @@ impl Head for Mahalanobis {
         &self,
         features: &Features,
         part: &Projected,
-        with_slope: bool,
+        with_gradient: bool,
     ) -> (f64, Option<Blocks>) {
         let labels = features.labels();
-        let (loss, slope) =
-            self.pairs.loss(self.embedding(part), |k| labels[part.samples[k]], with_slope);
+        let (loss, cotangent) = self.pairs.loss(
+            self.embedding(part),
+            |k| labels[part.samples[k]],
+            with_gradient,
+            part.is_off_clock,
+        );
         // M itself enters δ² once, and its factor twice.
-        (loss, slope.map(|slope| if self.unconstrained { slope * 0.5 } else { slope }))
+        (
+            loss,
+            cotangent.map(|cotangent| if self.unconstrained { cotangent * 0.5 } else { cotangent }),
+        )
     }
 
-    fn scores(Linear { features, head, .. }: &Linear<Self>, point: &Point) -> Scores {
+    fn scores(task: &Linear<Self>, point: &Point) -> Scores {
+        let Linear { features, head, .. } = task;
         let Some(test) = features.labelled_test() else { return Scores::default() };
         let (all, test_all) = (features.all(), test.all());
         let gallery = Projected::new(features, point, &all, all.len());
         let queries = Projected::new(&test, point, &test_all, test_all.len());
         let test_loss = Contrastive::new(&test)
-            .map(|pairs| Self { pairs, ..*head }.loss(&test, &queries, false).0)
+            .map(|pairs| task.full_loss(&test, &Self { pairs, ..*head }, point))
             .ok();
         let accuracy = nearest_neighbour_accuracy(
             (&queries.z, test.labels()),
@@ -81,16 +90,33 @@ impl Head for Mahalanobis {
         Blocks::identity(shape)
     }
 
-    /// The infimum is at a singular matrix, which only a free factor A of M = AAᵀ can reach.
-    fn optimum(task: &Linear<Self>) -> Optimum {
-        if task.manifold.geometry() != Geometry::Spd {
-            return Optimum::Unknown;
-        }
-        let manifold = Box::new(Euclidean::new(task.manifold.shape()));
-        Optimum::SameAs(Box::new(Linear {
-            manifold,
-            features: task.features.clone(),
-            head: task.head,
-        }))
+    /// M enters a squared distance, so it takes the square of the features' factor.
+    fn fold(features: &Features) -> f64 {
+        features.factor().powi(2)
     }
+
+    /// A solution is singular, and rounding leaves some of its eigenvalues just below zero.
+    fn import(manifold: &dyn Manifold, exported: Blocks) -> Point {
+        if manifold.geometry() != Geometry::Spd {
+            return exported;
+        }
+        let noise = rounding(exported.norm(), exported.len());
+        Eigen::of(&exported).map(|value| if value < -noise { f64::NAN } else { value.abs().sqrt() })
+    }
+
+    fn optimum(task: &Linear<Self>) -> Optimum {
+        free_factor(task).map_or(Optimum::Unknown, Optimum::SameAs)
+    }
+
+    fn strategy(task: &Linear<Self>) -> Strategy<'_> {
+        let relax = |free| Strategy::Relaxation(Strategy::USUAL_OPTIMIZER, free);
+        free_factor(task).map(relax).unwrap_or_default()
+    }
+}
+
+/// The infimum on SPD is at a singular matrix, which only a free factor A of M = AAᵀ can reach.
+fn free_factor(task: &Linear<Mahalanobis>) -> Option<Box<dyn Task>> {
+    let manifold = Box::new(Euclidean::new(task.manifold.shape()));
+    let free = Linear { manifold, features: task.features.clone(), head: task.head };
+    (task.manifold.geometry() == Geometry::Spd).then(|| Box::new(free) as Box<dyn Task>)
 }

@@ -2,11 +2,11 @@
 
 use super::features::{CHUNK, Features};
 use super::kind::require;
-use super::linear::{Head, Linear, Projected, stiefel_unless};
+use super::linear::{Derivative, Head, Linear, Projected, stiefel_unless};
 use super::{Options, Problem, Scores, TaskKind, TaskOption};
 use crate::Result;
 use crate::data::Dataset;
-use crate::linalg::{Blocks, Real, Shape, sum, vectorized};
+use crate::linalg::{Blocks, Real, Shape, dot, sum, vectorized};
 use crate::manifold::Point;
 
 pub fn faces() -> TaskKind {
@@ -25,7 +25,10 @@ pub fn texture() -> TaskKind {
 }
 
 /// The cross-entropy of softmax(Mᵀx).
-struct CrossEntropy;
+struct CrossEntropy {
+    /// The root mean square of the samples' lengths.
+    length: f64,
+}
 
 fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
     let features = Features::of(dataset)?;
@@ -36,7 +39,8 @@ fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
     );
     let manifold =
         stiefel_unless(options.switch("unconstrained"), Shape::matrix(dimension, classes));
-    Ok(Problem::new(Linear { manifold, features, head: CrossEntropy }))
+    let length = (features.squared_norms().iter().sum::<f64>() / features.count() as f64).sqrt();
+    Ok(Problem::new(Linear { manifold, features, head: CrossEntropy { length } }))
 }
 
 /// The index of the first largest value.
@@ -73,15 +77,37 @@ pub fn cross_entropy(logits: &Blocks, label: impl Fn(usize) -> usize, scale: f64
 }
 
 impl Head for CrossEntropy {
+    /// With p = softmax(z), a row of D changes by p∘(z′ − ⟨p, z′⟩).
+    const DERIVATIVE: Option<Derivative<Self>> = Some(|_, logits, mut change, batch_size| {
+        // The gradient for the label 0 is p − e₀.
+        let (mut odds, share) = (cross_entropy(logits, |_| 0, 1.0).1, (batch_size as f64).recip());
+        vectorized! {
+            for (change, odds) in change.rows_mut().zip(odds.rows_mut()) {
+                odds[0] += 1.0;
+                let mean = dot(odds, change);
+                change.iter_mut().zip(odds).for_each(|(z, p)| *z = share * *p * (*z - mean));
+            }
+        }
+        change
+    });
+
+    fn unit(&self) -> f64 {
+        self.length
+    }
+
+    fn classes(task: &Linear<Self>) -> Vec<String> {
+        task.features.class_names(task.manifold.shape().cols)
+    }
+
     fn loss(
         &self,
         features: &Features,
         part: &Projected,
-        _with_slope: bool,
+        _with_gradient: bool,
     ) -> (f64, Option<Blocks>) {
         let (labels, share) = (features.labels(), (part.batch_size as f64).recip());
-        let (loss, slope) = cross_entropy(&part.z, |k| labels[part.samples[k]], share);
-        (share * loss, Some(slope))
+        let (loss, cotangent) = cross_entropy(&part.z, |k| labels[part.samples[k]], share);
+        (share * loss, Some(cotangent))
     }
 
     /// A test sample of a class that training lacks counts as wrong, and has no loss.

@@ -13,7 +13,9 @@ fn originals() -> Vec<Vec<u8>> {
     let (_folder, checkpoint) = written("checkpoint.h5", "");
     let array = Array { shape: vec![2, 3], values: vec![0.5; 6] };
     let attributes = [("task".into(), "pca".into())].into();
-    Document { attributes, arrays: [("a/w".into(), array)].into() }.write(&checkpoint).unwrap();
+    Document { attributes, arrays: [("a/w".into(), array)].into(), ..Document::default() }
+        .write(&checkpoint)
+        .unwrap();
     let paths = ["vectors", "spd", "npy", "idx"].into_iter().flat_map(fixtures).chain([checkpoint]);
     let tables =
         ["T\n\n,a;b;label\n0;1,5;2;x\n1;3;4;\"y\"\n", "user,item,rating\n1,2,3\n2,2,4.5\n"];

@@ -24,6 +24,9 @@ fn a_document_round_trips() {
         values: (0..shape.iter().product()).map(|i: usize| i as f64 / 7.0).collect(),
     };
     let document = Document {
+        texts: [("classes".into(), vec!["é".into(), "10".into()])].into(),
+        numbers: [].into(),
+        flags: [].into(),
         attributes: [("long".into(), "é".repeat(40_000)), ("empty".into(), String::new())].into(),
         arrays: [
             ("pca/mnist/rsgd/0".into(), array(&[4, 3])),

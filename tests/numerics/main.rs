@@ -5,6 +5,7 @@ mod linalg;
 mod manifolds;
 mod optimizers;
 mod references;
+mod solve;
 mod synthetic;
 mod tasks;
 mod tuning;

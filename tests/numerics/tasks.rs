@@ -2,7 +2,7 @@
 
 use rmo::data::{Entries, Entry, WeightedMap};
 use rmo::linalg::{product, rng};
-use rmo::manifold::{Manifold, Stiefel};
+use rmo::manifold::{Manifold, Spd, Stiefel};
 use rmo::task::{Sampling, check_gradient};
 
 use super::*;
@@ -44,12 +44,91 @@ fn the_check_finds_a_wrong_gradient() {
 }
 
 #[test]
-fn the_fast_training_loss_is_the_loss_over_all_samples() {
-    for (task, data) in [("pca", "letters"), ("pca", "orl-faces"), ("eigenvector", "segment")] {
-        let problem = problem(task, data, "--rank 3");
-        let (task, point) = (problem.task(), rmo::run::start(problem.task(), 0));
-        let plain = task.loss(&point, &task.sampling().all());
-        assert_close(task.train_loss(&point), plain, 1e-11 * plain.abs());
+fn evaluation_gives_the_loss_and_gradient_over_all_samples() {
+    for kind in Registry::default().tasks() {
+        let problem = problem(&kind.name, "synthetic", "");
+        assert_evaluation_is_plain(problem.task(), &kind.name);
+    }
+    for name in ["pca", "eigenvector"] {
+        assert_evaluation_is_plain(problem(name, "synthetic:n=30", "--rank 3").task(), name);
+    }
+}
+
+fn assert_evaluation_is_plain(task: &dyn Task, name: &str) {
+    let point = rmo::run::start(task, 0);
+    let (loss, gradient) = task.gradient(&point, &task.sampling().all());
+    let (fast_loss, fast_gradient) = task.train_gradient(&point);
+    assert_close(task.train_loss(&point), loss, 1e-11 * loss.abs());
+    assert_close(fast_loss, loss, 1e-11 * loss.abs());
+    assert_near(&fast_gradient, &gradient, 1e-11 * gradient.norm(), name);
+}
+
+#[test]
+fn hessians_equal_differences_of_gradients() {
+    let tasks = [
+        ("pca", ""),
+        ("eigenvector", "--rank 3"),
+        ("faces", ""),
+        ("faces", "--unconstrained"),
+        ("gmml", ""),
+    ];
+    for (name, flags) in tasks {
+        let problem = problem(name, "synthetic:n=300,d=12", flags);
+        let (task, rng) = (problem.task(), &mut rng(0, "test"));
+        let (manifold, batch) = (task.manifold(), task.sampling().all());
+        let point = manifold.random(rng);
+        let tangent = manifold.project(&point, Blocks::gaussian(point.shape(), rng));
+        let gradient_at = |t| {
+            let near = manifold.retract(&point, t, &tangent);
+            manifold.transport_along(&near, &point, task.gradient(&near, &batch).1)
+        };
+        let difference = (gradient_at(1e-5) - &gradient_at(-1e-5)) * 0.5e5;
+        let own = task.hessian(&point, &batch).unwrap()(&tangent);
+        assert_near(&own, &difference, 1e-7 * own.norm(), name);
+    }
+}
+
+#[test]
+fn sampled_pairs_are_within_their_error_of_all_pairs() {
+    let problem = problem("similarity", "synthetic:n=20001,d=2,classes=3", "");
+    let (task, point) = (problem.task(), rmo::run::start(problem.task(), 0));
+    let (all, error) = (task.loss(&point, &task.sampling().all()), task.rounding_error(&point));
+    assert!(error < 0.01 * all);
+    assert_close(task.train_loss(&point), all, error);
+    assert_close(task.train_gradient(&point).0, task.train_loss(&point), 1e-13);
+}
+
+#[test]
+fn centroid_accuracy_equals_a_plain_search() {
+    let name = "synthetic:n=400,d=3,condition=3,noise=0.7,classes=7";
+    let kind = Registry::default().task("clustering").unwrap().clone();
+    let dataset = kind.load(&Source::named(name)).unwrap().dataset;
+    let Content::Samples(samples) = &dataset.content else { panic!("they are samples") };
+    let (test, one) = (samples.test.as_ref().unwrap(), Shape::matrix(3, 3));
+    let problem = kind.build(&dataset, &Options::default()).unwrap();
+    let task = problem.task();
+    for point in [rmo::run::start(task, 0), optimize(task, "rsgd lr=0.5", Budget::Steps(9), None)] {
+        let correct = (0..test.count()).filter(|&sample| {
+            let mut matrix = Blocks::zeros(one);
+            test.read(sample, &mut matrix);
+            let distance = |k| {
+                Spd::new(1, 3)
+                    .distance(&Blocks::from_slice(one, point.block(k)), &Spd::point(&matrix))
+            };
+            (0..7).min_by(|&a, &b| distance(a).total_cmp(&distance(b)))
+                == test.labels.as_ref().map(|labels| labels[sample])
+        });
+        assert_eq!(task.scores(&point).accuracy, Some(correct.count() as f64 / 100.0));
+    }
+}
+
+#[test]
+fn equal_eigenvalues_have_no_angle() {
+    for (condition, rank, angles) in [(1, 1, 0), (1, 4, 0), (2, 1, 1), (2, 4, 1)] {
+        let name = format!("synthetic:n=40,d=4,noise=0,condition={condition}");
+        let problem = problem("eigenvector", &name, &format!("--rank {rank}"));
+        let scores = problem.task().scores(&rmo::run::start(problem.task(), 0));
+        assert_eq!(scores.metrics.len(), angles, "{name}");
     }
 }
 

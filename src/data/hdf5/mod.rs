@@ -10,7 +10,7 @@ use std::path::Path;
 pub(super) use read::{Contents, has_signature, open};
 pub(super) use write::{Writer, Written, create};
 
-use super::stored::{Kind, Stored};
+use super::stored::{Cells, Kind, Stored};
 use crate::{Error, Result};
 
 /// An array of doubles.
@@ -29,10 +29,16 @@ pub struct Document {
     pub attributes: BTreeMap<String, String>,
     /// The arrays by path, such as `task/data/rsgd/0`.
     pub arrays: BTreeMap<String, Array>,
+    /// The lists of strings by path.
+    pub texts: BTreeMap<String, Vec<String>>,
+    /// Attributes of the root to write as doubles. They are not read back.
+    pub numbers: BTreeMap<String, f64>,
+    /// Attributes of the root to write as NumPy's booleans. They are not read back.
+    pub flags: BTreeMap<String, bool>,
 }
 
 impl Document {
-    /// Reads every attribute of the root, and every array that is not text.
+    /// Reads every array, and the attributes of the root that are text.
     pub fn read(path: &Path) -> Result<Self> {
         let Contents { attributes, arrays } =
             open(path).map_err(|cause| Error::in_file(path, cause))?;
@@ -41,8 +47,18 @@ impl Document {
             let values = array.numbers_along(0)?.into_f64();
             Ok((array.name, Array { shape: array.shape, values }))
         };
-        let arrays = arrays.into_iter().filter(|array| array.kind != Kind::Text);
-        Ok(Self { attributes, arrays: arrays.map(read).collect::<Result<_>>()? })
+        let read_text = |array: Stored| match array.read_along(0)? {
+            Cells::Text(texts) => Ok((array.name, texts.iter().map(String::from).collect())),
+            Cells::Numbers(_) => Err(Error::in_file(path, format!("{} is not text", array.name))),
+        };
+        let (texts, arrays): (Vec<_>, Vec<_>) =
+            arrays.into_iter().partition(|array| array.kind == Kind::Text);
+        Ok(Self {
+            attributes,
+            arrays: arrays.into_iter().map(read).collect::<Result<_>>()?,
+            texts: texts.into_iter().map(read_text).collect::<Result<_>>()?,
+            ..Self::default()
+        })
     }
 
     /// Replaces the file at `path`, whole or not at all.
@@ -54,7 +70,14 @@ impl Document {
             for (name, array) in &self.arrays {
                 file.numbers(name, &array.shape, &array.values, 1.0)?;
             }
-            Ok(())
+            for (name, texts) in &self.texts {
+                file.texts(name, &Vec::from_iter(texts.iter().map(String::as_str)))?;
+            }
+            self.numbers.iter().try_for_each(|(name, value)| file.number_attribute(name, value))?;
+            let flag = |(name, &flag): (&String, _)| {
+                file.number_attribute(name, &hdf5::types::HBool::from(flag))
+            };
+            self.flags.iter().try_for_each(flag)
         })
     }
 }

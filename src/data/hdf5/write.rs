@@ -34,6 +34,11 @@ impl Writer {
         self.file.set_attr_string(name, text)
     }
 
+    /// Sets a numeric attribute of the root group.
+    pub fn number_attribute<T: H5Type>(&mut self, name: &str, value: &T) -> Written {
+        self.file.set_attr_numeric(name, value)
+    }
+
     /// Writes a row-major array, with a `scale_factor` attribute unless `scale` is 1.
     pub fn numbers<T: H5Type>(
         &mut self,
