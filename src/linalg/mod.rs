@@ -26,6 +26,7 @@ mod logarithm;
 mod pool;
 mod product;
 mod real;
+mod root;
 mod spectral;
 mod transpose;
 

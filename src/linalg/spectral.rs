@@ -4,7 +4,8 @@ use super::decompose::{Svd, eigenvalues};
 use super::lanes::{self, LANES};
 use super::logarithm::logarithm;
 use super::real::ln;
-use super::{Blocks, Eigen, Shape, inverse_sqrt, product, symmetric_product};
+use super::root::root;
+use super::{Blocks, Eigen, Shape, product, symmetric_product};
 
 /// A function of a positive definite matrix S, and the number that it gives to a loss.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,16 +27,11 @@ impl Function {
     }
 
     /// The number and the matrix without an eigendecomposition, if S is well conditioned.
-    fn by_products(self, matrix: &Blocks) -> Option<(f64, Blocks)> {
-        if self == Self::Logarithm {
-            return logarithm(matrix).map(|logarithm| (logarithm.dot(&logarithm), logarithm));
+    fn by_products(self, factor: &Blocks, matrix: &Blocks) -> Option<(f64, Blocks)> {
+        match self {
+            Self::Logarithm => logarithm(matrix).map(|image| (image.dot(&image), image)),
+            Self::Root => root(factor, matrix).map(|image| (image.trace(), image)),
         }
-        let (side, size) = (matrix.shape().rows as f64, matrix.norm());
-        let inverse_root = inverse_sqrt(matrix, 0.1 * matrix.trace() / side);
-        (size * inverse_root.dot(&inverse_root) < WORST_CONDITION).then(|| {
-            let root = symmetric_product(matrix, &inverse_root);
-            (root.trace(), root)
-        })
     }
 }
 
@@ -204,11 +200,12 @@ impl<'a, F: Fn(usize) -> (&'a [f64], &'a [f64])> Spectra<F> {
             };
             let total = |eigen: &Eigen| eigen.values.map(|value| f.of(value).0).iter().sum();
             let Some((sums, weight, target)) = &mut sink else {
-                *trace = total(&decompose(false));
+                let root = (f == Function::Root).then(|| root(&factor, &matrix)).flatten();
+                *trace = root.map_or_else(|| total(&decompose(false)), |root| root.trace());
                 continue;
             };
             let mapped;
-            (*trace, mapped) = f.by_products(&matrix).unwrap_or_else(|| {
+            (*trace, mapped) = f.by_products(&factor, &matrix).unwrap_or_else(|| {
                 let eigen = decompose(true);
                 (total(&eigen), eigen.map(|value| f.of(value).1))
             });

@@ -52,6 +52,8 @@ pub struct Solved {
     pub converged: bool,
     /// The time of solving alone.
     pub seconds: f64,
+    /// The time of setting the task up, if the caller has measured it.
+    pub setup_seconds: Option<f64>,
     /// The most full gradients that an instance took.
     pub epochs: f64,
     /// The optimizer's name, `closed-form` or `fixed-point`.
@@ -86,6 +88,7 @@ impl Solved {
             ("seconds", seconds),
             ("epochs", epochs),
         ];
+        let numbers = numbers.into_iter().chain(self.setup_seconds.map(|s| ("setup_seconds", s)));
         file::write(path, &self.solutions, &self.method, self.converged, numbers)
     }
 }
@@ -118,6 +121,7 @@ pub fn solve(problem: &Problem, request: &Request) -> Result<Solved> {
         gradient_norm: largest(|outcome| outcome.end.gradient.norm()),
         converged: failed.is_none(),
         seconds,
+        setup_seconds: None,
         epochs: largest(|outcome| outcome.epochs),
         method: outcomes[0].method.clone(),
         stop: failed.and_then(|(_, outcome)| outcome.stop),

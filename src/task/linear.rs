@@ -199,11 +199,12 @@ impl<H: Head> Linear<H> {
             let losses = self.group_losses(features, head, point);
             return losses.iter().sum::<f64>() / losses.len() as f64;
         }
-        let of_part = |samples: &[usize]| {
+        let of_part = |samples| {
+            let samples = &Vec::from_iter(samples);
             head.loss(features, &Projected::new(features, point, samples, features.count()), false)
                 .0
         };
-        in_parts(&features.all(), CHUNK, &of_part, |a, b| a + b)
+        in_parts(0..features.count(), CHUNK, &of_part, |a, b| a + b)
     }
 
     /// The loss on the pairs within each of the [`evaluated_groups`].

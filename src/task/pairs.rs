@@ -107,10 +107,10 @@ impl Contrastive {
 
         // Each strip is a tile on the diagonal and those to its right.
         let tile_at = |start: usize| start..count.min(start + TILE);
-        let of_strips = |starts: &[usize]| {
+        let of_strips = |strips: std::ops::Range<usize>| {
             let (mut total, mut cotangent) =
                 (0.0, with_gradient.then(|| Blocks::zeros(at.right.shape())));
-            for rows in starts.iter().copied().map(tile_at) {
+            for rows in strips.map(|strip| tile_at(strip * TILE)) {
                 let (left, right) =
                     (at.left.row_range(rows.clone()), at.right.row_range(rows.clone()));
                 let (loss, mut own) = diagonal(&left, &right, side(rows.clone()));
@@ -135,8 +135,8 @@ impl Contrastive {
             }
             (total, cotangent)
         };
-        let starts = Vec::from_iter((0..count).step_by(TILE));
-        in_parts(&starts, if in_parallel { 1 } else { starts.len() }, &of_strips, |a, b| {
+        let strips = count.div_ceil(TILE);
+        in_parts(0..strips, if in_parallel { 1 } else { strips }, &of_strips, |a, b| {
             (a.0 + b.0, a.1.zip(b.1).map(|(a, b)| a + &b))
         })
     }

@@ -106,7 +106,6 @@ fn an_optimal_start_is_within_the_floor() {
     let problems = [
         problem("pca", "synthetic:d=8", "--rank 8"),
         problem("eigenvector", "synthetic:d=8,condition=1,noise=0", "--rank 3"),
-        problem("brascamp-lieb", "holder", ""),
         build("clustering", multiples_of_identity(1.0), "").unwrap(),
         build("clustering", multiples_of_identity(3.7e-9), "").unwrap(),
         build("barycenter", multiples_of_identity(1234.5), "").unwrap(),

@@ -38,7 +38,9 @@ fn rows(split: &Split) -> Blocks {
 fn means_are_the_planted_ones() {
     for task in ["clustering", "barycenter"] {
         for keys in ["n=200,d=4", "n=40,d=30,condition=1e4", "n=40,d=3,noise=2", "n=8,noise=0"] {
-            let problem = problem(task, &format!("synthetic:{keys}"), "");
+            let kind = Registry::default().task(task).unwrap().clone();
+            let loaded = kind.load(&Source::named(&format!("synthetic:{keys}"))).unwrap();
+            let problem = kind.build(&loaded.dataset, &Options::default()).unwrap();
             let solved = solve(&problem, &request(|r| r.tolerance = 1e-11)).unwrap();
             assert!(solved.converged && solved.epochs < 40.0, "{task} {keys}: {solved:?}");
             assert_close(score(&solved, &problem, "planted_distance"), 0.0, 1e-6);
