@@ -64,7 +64,7 @@ impl Eigen {
 
     /// The derivative of a matrix function along `direction`, which is its own adjoint.
     /// `slope(a, b)` is (f(a) − f(b))/(a − b), written so that it also holds where a = b.
-    pub(super) fn derivative(&self, direction: &Blocks, slope: impl Fn(f64, f64) -> f64) -> Blocks {
+    pub(crate) fn derivative(&self, direction: &Blocks, slope: impl Fn(f64, f64) -> f64) -> Blocks {
         let rotated = product(&product(&self.vectors, direction), self.vectors.t());
         let slopes = Blocks::from_fn(direction.shape(), |block, i, j| {
             slope(self.values.row(block)[i], self.values.row(block)[j])

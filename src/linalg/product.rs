@@ -139,6 +139,13 @@ fn multiply<T: Real>(out: &mut Blocks<T>, accum: Accum, scale: T, a: Operand<T>,
             return gemm(out, stacked, a.mat(0).transpose());
         }
     }
+    if cols == 1
+        && (rows == 1 || inner == 1)
+        && [targets, a.shape().count, b.shape().count] == [count; 3]
+        && count > 1
+    {
+        return columns(out, accum, scale, a.blocks, b.blocks);
+    }
     match (rows == cols && cols == inner).then_some(rows) {
         Some(2) => small::<T, 2>(out, accum, scale, a, b),
         Some(3) => small::<T, 3>(out, accum, scale, a, b),
@@ -146,6 +153,18 @@ fn multiply<T: Real>(out: &mut Blocks<T>, accum: Accum, scale: T, a: Operand<T>,
         Some(5) => small::<T, 5>(out, accum, scale, a, b),
         Some(6) => small::<T, 6>(out, accum, scale, a, b),
         _ => (0..count).for_each(|k| gemm(out.mat_mut(k % targets), a.mat(k), b.mat(k))),
+    }
+}
+
+/// Many inner products of two columns, or many columns that are each multiplied by a number.
+fn columns<T: Real>(out: &mut Blocks<T>, accum: Accum, scale: T, a: &Blocks<T>, b: &Blocks<T>) {
+    let terms = match b.shape().area() {
+        1 => a.clone().scale_blocks(|k| b[k]).reshaped(out.shape()),
+        _ => a.block_dots(b),
+    };
+    match accum {
+        Accum::Replace => out.update(&terms, move |_, term| scale * term),
+        Accum::Add => out.update(&terms, move |sum, term| scale.fma(term, sum)),
     }
 }
 

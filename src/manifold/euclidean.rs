@@ -39,6 +39,14 @@ impl Manifold for Euclidean {
         self.nearest(ambient)
     }
 
+    fn velocity(&self, _point: &Point, tangent: &Tangent) -> Blocks {
+        tangent.clone()
+    }
+
+    fn hessian(&self, _: &Point, _: &Blocks, _: &Tangent, change: Blocks) -> Tangent {
+        self.nearest(change)
+    }
+
     fn differentiable(&self) -> Option<&dyn Differentiable> {
         Some(self)
     }

@@ -32,6 +32,22 @@ impl Manifold for Grassmann {
         euclidean
     }
 
+    fn velocity(&self, _point: &Point, tangent: &Tangent) -> Blocks {
+        tangent.clone()
+    }
+
+    /// proj(G′ − P MᵀG).
+    fn hessian(
+        &self,
+        point: &Point,
+        euclidean: &Blocks,
+        along: &Tangent,
+        mut change: Blocks,
+    ) -> Tangent {
+        add_product(&mut change, -1.0, along, &product(point.t(), euclidean));
+        self.project(point, change)
+    }
+
     /// The norm of the sines of the principal angles.
     fn distance(&self, a: &Point, b: &Point) -> f64 {
         self.project(a, b.clone()).norm()

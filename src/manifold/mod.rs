@@ -7,18 +7,28 @@
 
 mod ball;
 mod euclidean;
+mod fixed_rank;
+mod generalized_stiefel;
 mod grassmann;
 mod parts;
 mod product;
+mod rotations;
+mod simplex;
 mod spd;
+mod spheres;
 mod stiefel;
 
 pub use ball::Ball;
 pub use euclidean::Euclidean;
+pub use fixed_rank::FixedRank;
+pub use generalized_stiefel::GeneralizedStiefel;
 pub use grassmann::Grassmann;
 pub use parts::{Part, join, joined_shape, map_parts, split};
 pub use product::Product;
+pub use rotations::Rotations;
+pub use simplex::Simplex;
 pub use spd::Spd;
+pub use spheres::Spheres;
 pub use stiefel::Stiefel;
 
 use crate::linalg::{Blocks, Rng, Shape};
@@ -37,6 +47,20 @@ pub enum Geometry {
     Grassmann,
     /// [`Stiefel`].
     Stiefel,
+    /// [`GeneralizedStiefel`].
+    GeneralizedStiefel,
+    /// [`Rotations`].
+    Rotations,
+    /// [`Spheres::oblique`].
+    Oblique,
+    /// [`Spheres::complex`].
+    ComplexSphere,
+    /// [`Spheres::complex_circles`].
+    ComplexCircle,
+    /// [`FixedRank`].
+    FixedRank,
+    /// [`Simplex`].
+    Simplex,
     /// [`Spd`].
     Spd,
     /// [`Ball`].
@@ -50,9 +74,17 @@ pub enum Geometry {
 }
 
 impl Geometry {
-    /// Whether each block has orthonormal columns and the embedded metric, as on Stiefel.
+    /// Whether each stored block has orthonormal columns and the embedded metric, as on Stiefel.
     pub fn is_stiefel(self) -> bool {
-        self == Self::Stiefel
+        matches!(
+            self,
+            Self::Stiefel
+                | Self::GeneralizedStiefel
+                | Self::Rotations
+                | Self::Oblique
+                | Self::ComplexSphere
+                | Self::ComplexCircle
+        )
     }
 }
 
@@ -117,6 +149,27 @@ pub trait Manifold: Send + Sync {
         self.transport(from, to, tangent)
     }
 
+    /// How fast the stored point changes along a tangent. The default is a central difference.
+    fn velocity(&self, point: &Point, tangent: &Tangent) -> Blocks {
+        derivative(tangent, |t| self.retract(point, t, tangent))
+    }
+
+    /// The Riemannian Hessian's product with `along`, from the Euclidean gradient and from its
+    /// `change` along [`Self::velocity`]. The default is a central difference of [`Self::gradient`].
+    fn hessian(
+        &self,
+        point: &Point,
+        euclidean: &Blocks,
+        along: &Tangent,
+        change: Blocks,
+    ) -> Tangent {
+        derivative(along, |t| {
+            let beside = self.retract(point, t, along);
+            let gradient = self.gradient(&beside, euclidean.clone().plus(t, &change));
+            self.transport(&beside, point, gradient)
+        })
+    }
+
     /// The geodesic distance, or the chordal one where that has no cheap formula.
     fn distance(&self, a: &Point, b: &Point) -> f64 {
         (a.clone() - b).norm()
@@ -157,6 +210,29 @@ pub trait Manifold: Send + Sync {
     fn differentiable(&self) -> Option<&dyn Differentiable> {
         None
     }
+}
+
+/// The derivative at 0 of a curve whose parameter scales `tangent`.
+fn derivative(tangent: &Tangent, curve: impl Fn(f64) -> Blocks) -> Blocks {
+    /// At this length of the probe, truncation and rounding both leave about ten digits.
+    const PROBE: f64 = 1e-5;
+    let length = tangent.norm();
+    let step = if length > 0.0 { PROBE / length } else { 1.0 };
+    (curve(step) - &curve(-step)) * (0.5 / step)
+}
+
+/// The Riemannian Hessian at a point, from the Euclidean gradient there and the product of the
+/// Euclidean Hessian with any direction. Both are with respect to the stored point.
+pub fn riemannian_hessian<'a>(
+    manifold: &'a dyn Manifold,
+    point: &'a Point,
+    euclidean: Blocks,
+    euclidean_product: impl Fn(&Blocks) -> Blocks + 'a,
+) -> Box<dyn Fn(&Tangent) -> Tangent + 'a> {
+    Box::new(move |tangent| {
+        let change = euclidean_product(&manifold.velocity(point, tangent));
+        manifold.hessian(point, &euclidean, tangent, change)
+    })
 }
 
 /// How a weight matrix W acts on a tangent X and keeps its structure.

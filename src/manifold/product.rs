@@ -153,6 +153,23 @@ impl Manifold for Product {
         })
     }
 
+    fn velocity(&self, point: &Point, tangent: &Tangent) -> Blocks {
+        self.points(|f| f.manifold.velocity(&f.point(point), &f.tangent(tangent)))
+    }
+
+    fn hessian(
+        &self,
+        point: &Point,
+        euclidean: &Blocks,
+        along: &Tangent,
+        change: Blocks,
+    ) -> Tangent {
+        self.tangents(|f| {
+            let (point, euclidean) = (f.point(point), f.point(euclidean));
+            f.manifold.hessian(&point, &euclidean, &f.tangent(along), f.point(&change))
+        })
+    }
+
     fn distance(&self, a: &Point, b: &Point) -> f64 {
         self.norm(|f| f.manifold.distance(&f.point(a), &f.point(b)))
     }

@@ -94,6 +94,22 @@ impl Manifold for Spd {
         tangent
     }
 
+    fn velocity(&self, point: &Point, tangent: &Tangent) -> Blocks {
+        product(point, tangent) * 0.5
+    }
+
+    /// Whitened coordinates are parallel, so this is the plain derivative of the gradient.
+    fn hessian(
+        &self,
+        point: &Point,
+        euclidean: &Blocks,
+        along: &Tangent,
+        change: Blocks,
+    ) -> Tangent {
+        let turn = product(along, &product(point.t(), euclidean));
+        self.tangent(product(point.t(), &change).plus(0.5, &turn)) * 0.5
+    }
+
     fn distance(&self, a: &Point, b: &Point) -> f64 {
         let whitener = inverse(a).transposed();
         let relative =

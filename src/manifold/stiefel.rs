@@ -36,6 +36,22 @@ impl Manifold for Stiefel {
         euclidean
     }
 
+    fn velocity(&self, _point: &Point, tangent: &Tangent) -> Blocks {
+        tangent.clone()
+    }
+
+    /// proj(G′ − P sym(MᵀG)).
+    fn hessian(
+        &self,
+        point: &Point,
+        euclidean: &Blocks,
+        along: &Tangent,
+        mut change: Blocks,
+    ) -> Tangent {
+        add_product(&mut change, -1.0, along, &product(point.t(), euclidean).symmetrized());
+        self.project(point, change)
+    }
+
     fn infeasibility(&self, point: &Point) -> f64 {
         orthogonality_error(point)
     }

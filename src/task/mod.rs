@@ -30,7 +30,7 @@ mod strategy;
 pub mod synthetic;
 mod textbook;
 
-pub use check::check_gradient;
+pub use check::{check_gradient, check_hessian};
 pub use features::Features;
 pub use kind::{Problem, TaskKind, TestSplit};
 pub use options::{OptionValue, Options, TaskOption};

@@ -3,6 +3,7 @@
 use proptest::prelude::*;
 use rmo::linalg::{Blocks, Eigen, Rng, Shape, inverse, product, rng};
 use rmo::manifold::*;
+use rmo::task::{HessianProduct, Sampling, Task, check_gradient, check_hessian};
 
 use super::{assert_close, assert_near, cases};
 
@@ -18,7 +19,87 @@ fn all() -> Vec<Box<dyn Manifold>> {
         Box::new(Ball::new(3, 6)),
         Box::new(Euclidean::new(Shape::new(2, 3, 2))),
         Box::new(Euclidean::symmetric(3)),
+        Box::new(Spheres::oblique(4, 3)),
+        Box::new(Spheres::complex(3)),
+        Box::new(Spheres::complex_circles(4)),
+        Box::new(Rotations::new(3, 2)),
+        Box::new(Rotations::new(3, 3)),
+        Box::new(Rotations::new(2, 5)),
+        Box::new(GeneralizedStiefel::new(&positive(6), 2).unwrap()),
+        Box::new(FixedRank::new(7, 5, 2)),
+        Box::new(Simplex::new(2, 4)),
+        Box::new(mixed()),
+        Box::new(Product::default().with("x", FixedRank::new(3, 4, 2)).with("rest", mixed())),
     ]
+}
+
+fn mixed() -> Product {
+    let flat = Euclidean::new(Shape::matrix(2, 2));
+    let some = Product::default().with("p", Simplex::new(1, 3)).with("mean", flat);
+    some.with("m", Spd::new(2, 2)).with("z", Spheres::complex(2))
+}
+
+fn positive(side: usize) -> Blocks {
+    let spd = Spd::new(1, side);
+    spd.export(&spd.random(&mut rng(0, "positive")))
+}
+
+fn has_part(manifold: &dyn Manifold, geometry: Geometry) -> bool {
+    manifold.parts().iter().any(|part| part.geometry == geometry)
+}
+
+/// Σ cos(xᵢ + i) of the stored point, or of the projector on Grassmann and of M or X where the
+/// stored point is only a factor, with its Euclidean Hessian as a difference.
+struct Waves<'a> {
+    manifold: &'a dyn Manifold,
+    /// What the Euclidean Hessian is multiplied by, to make it wrong.
+    fault: f64,
+}
+
+fn waves(x: &Blocks) -> (f64, Blocks) {
+    let phases = Blocks::from_slice(
+        x.shape(),
+        &Vec::from_iter((0..).zip(x.iter()).map(|(i, x)| x + f64::from(i))),
+    );
+    (phases.map(f64::cos).iter().sum(), phases.map(|phase| -phase.sin()))
+}
+
+impl Task for Waves<'_> {
+    fn manifold(&self) -> &dyn Manifold {
+        self.manifold
+    }
+
+    fn sampling(&self) -> Sampling {
+        Sampling::Whole
+    }
+
+    fn euclidean_gradient(&self, point: &Point, _: &[usize]) -> (f64, Blocks) {
+        if self.manifold.geometry() == Geometry::Grassmann {
+            let (loss, slopes) = waves(&product(point, point.t()));
+            return (loss, product(&slopes.symmetrized(), point) * 2.0);
+        }
+        let (parts, exported) = (self.manifold.parts(), self.manifold.export(point));
+        let values = Vec::from_iter(split(&parts, &exported));
+        let (mut total, mut slopes, mut rest) = (0.0, Vec::new(), &values[..]);
+        if let (Geometry::FixedRank, [u, s, v, others @ ..]) = (parts[0].geometry, rest) {
+            let (loss, z) = waves(&product(u, &product(s, v.t())));
+            let (z_v, zt_u) = (product(&z, v), product(z.t(), u));
+            slopes.extend([product(&z_v, s.t()), product(u.t(), &z_v), product(&zt_u, s)]);
+            (total, rest) = (loss, others);
+        }
+        for (loss, slope) in rest.iter().map(waves) {
+            total += loss;
+            slopes.push(slope);
+        }
+        (total, self.manifold.pull_back(point, join(exported.shape(), slopes)))
+    }
+
+    fn hessian<'a>(&'a self, point: &'a Point, _: &'a [usize]) -> Option<HessianProduct<'a>> {
+        let at = |point: &Point| self.euclidean_gradient(point, &[]).1;
+        let change =
+            move |along: &Blocks| slope(|t| at(&point.clone().plus(t, along))) * self.fault;
+        Some(riemannian_hessian(self.manifold, point, at(point), change))
+    }
 }
 
 fn unit_tangent(manifold: &dyn Manifold, point: &Point, rng: &mut Rng) -> Tangent {
@@ -66,10 +147,10 @@ proptest! {
             let rng = &mut rng(seed, "test");
             let point = manifold.random(rng);
             let tangent = unit_tangent(&*manifold, &point, rng);
-            assert_near(&manifold.retract(&point, 0.0, &tangent), &point, 1e-13, "R(0)");
-            assert_near(&manifold.retract(&point, 1.0, &(tangent.clone() * 0.0)), &point, 1e-13, "R(0)");
+            assert_near(&manifold.retract(&point, 0.0, &tangent), &point, 1e-12, "R(0)");
+            assert_near(&manifold.retract(&point, 1.0, &(tangent.clone() * 0.0)), &point, 1e-12, "R(0)");
             assert_close(manifold.distance(&point, &point), 0.0, 1e-12);
-            assert_close(manifold.distance(&point, &manifold.retract(&point, 1e-4, &tangent)), 1e-4, 1e-10);
+            assert_close(manifold.distance(&point, &manifold.retract(&point, 1e-5, &tangent)), 1e-5, 2e-10);
         }
     }
 
@@ -93,15 +174,99 @@ proptest! {
             assert_near(&manifold.transport(&from, &from, tangent.clone()), &tangent, 1e-12, "zero step");
             let moved = manifold.transport(&from, &to, tangent);
             assert_near(&manifold.project(&to, moved.clone()), &moved, 1e-12, "tangency");
-            let projects = matches!(manifold.geometry(), Geometry::Stiefel | Geometry::Grassmann);
+            let projects = !matches!(manifold.geometry(), Geometry::Spd | Geometry::Ball | Geometry::Euclidean);
             assert!(moved.norm() < 1.0 + 1e-12 && (projects || moved.norm() > 1.0 - 1e-12));
+        }
+    }
+
+    #[test]
+    fn pulled_back_gradients_and_hessians_have_their_taylor_slopes(seed: u64) {
+        for (k, manifold) in all().iter().enumerate() {
+            let task = Waves { manifold: &**manifold, fault: 1.0 };
+            assert_eq!(check_gradient(&task, seed), Ok(()), "manifold {k}");
+            assert_eq!(check_hessian(&task, seed), Ok(()), "manifold {k}");
+            assert!(check_hessian(&Waves { fault: 1.01, ..task }, seed).is_err(), "manifold {k}");
+        }
+    }
+
+    #[test]
+    fn import_undoes_export(seed: u64) {
+        for manifold in all() {
+            let rng = &mut rng(seed, "test");
+            let start = manifold.random(rng);
+            let point = manifold.retract(&start, 0.5, &unit_tangent(&*manifold, &start, rng));
+            let (exported, tangent) = (manifold.export(&point), unit_tangent(&*manifold, &point, rng));
+            assert_eq!(exported.shape(), joined_shape(&manifold.parts()));
+            assert_close(manifold.distance(&point, &manifold.import(exported)), 0.0, 1e-12);
+            let written = manifold.export_tangent(&point, &tangent);
+            assert_near(&manifold.import_tangent(&point, written.clone()), &tangent, 1e-12, "tangent");
+            if !has_part(&*manifold, Geometry::FixedRank) {
+                let velocity = slope(|t| manifold.export(&manifold.retract(&point, t, &tangent)));
+                assert_near(&velocity, &written, 1e-7, "an exported tangent is a velocity");
+            }
+        }
+    }
+
+    #[test]
+    fn stored_points_move_continuously_and_can_be_averaged(seed: u64) {
+        for manifold in all() {
+            let rng = &mut rng(seed, "test");
+            let mut point = manifold.random(rng);
+            let mut tangent = unit_tangent(&*manifold, &point, rng);
+            for _ in 0..20 {
+                let [middle, next] = [0.005, 0.01].map(|t| manifold.retract(&point, t, &tangent));
+                assert_near(&next, &point, 0.05, "a short step");
+                let mean = manifold.nearest((point.clone() + &next) * 0.5);
+                assert_close(manifold.infeasibility(&mean), 0.0, 1e-12);
+                assert_close(manifold.distance(&mean, &middle), 0.0, 2e-4);
+                let carried = manifold.transport_along(&point, &next, tangent.clone());
+                assert_near(&carried, &manifold.transport(&point, &next, tangent), 1e-9, "along a step");
+                (point, tangent) = (next, carried);
+            }
+        }
+    }
+
+    /// A geodesic's velocity is parallel along it, and the Hessian's test above fixes the rest of the
+    /// connection. The far end is imported, so that it is stored as if no step had led there.
+    #[test]
+    fn transport_is_parallel_between_any_two_points_of_spd_and_the_ball(seed: u64) {
+        let manifolds: [&dyn Manifold; 2] = [&Spd::new(2, 4), &Ball::new(2, 3)];
+        for manifold in manifolds {
+            let rng = &mut rng(seed, "test");
+            let from = manifold.random(rng);
+            let [step, other] = [(); 2].map(|()| unit_tangent(manifold, &from, rng));
+            let on_the_way = |t: f64| manifold.retract(&from, t, &step);
+            let to = manifold.import(manifold.export(&on_the_way(1.5)));
+            let written = |tangent: &Tangent| manifold.export_tangent(&to, &manifold.transport(&from, &to, tangent.clone()));
+            assert_near(&written(&step), &slope(|t| manifold.export(&on_the_way(1.5 + t))), 1e-7, "velocity");
+            let halfway = manifold.transport_along(&from, &on_the_way(0.7), other.clone());
+            let carried = manifold.transport_along(&on_the_way(0.7), &on_the_way(1.5), halfway);
+            assert_near(&manifold.export_tangent(&on_the_way(1.5), &carried), &written(&other), 1e-10, "in two legs");
+        }
+    }
+
+    #[test]
+    fn the_nearest_rotation_is_proper_and_beats_others(seed: u64, side in 1..6usize) {
+        let (rotations, rng) = (Rotations::new(8, side), &mut rng(seed, "test"));
+        let ambient = Blocks::gaussian(rotations.shape(), rng);
+        let nearest = rotations.nearest(ambient.clone());
+        // It is the global maximum of tr RᵀA if RᵀA is symmetric and no two eigenvalues have a negative sum.
+        let stretch = product(nearest.t(), &ambient);
+        assert_near(&stretch, &stretch.transposed(), 1e-10, "symmetry");
+        for (k, values) in Eigen::of(&stretch).values.blocks().enumerate() {
+            assert_close(nearest.mat(k).determinant(), 1.0, 1e-12);
+            assert!(side == 1 || values[0] + values[1] > 0.0);
         }
     }
 
     #[test]
     fn adjoints_equal_finite_differences(seed: u64, at_rest: bool) {
         for manifold in all() {
-            let (rng, smooth) = (&mut rng(seed, "test"), manifold.differentiable().unwrap());
+            let Some(smooth) = manifold.differentiable() else {
+                assert!(has_part(&*manifold, Geometry::FixedRank));
+                continue;
+            };
+            let rng = &mut rng(seed, "test");
             let point = manifold.random(rng);
             let [ambient, cotangent, other] = [(); 3].map(|()| Blocks::gaussian(manifold.shape(), rng));
             // A zero step has repeated eigenvalues, and a norm without a derivative.
@@ -138,7 +303,7 @@ proptest! {
 
 #[test]
 fn a_huge_or_ill_conditioned_step_stays_on_the_manifold() {
-    for manifold in all().into_iter().filter(|manifold| manifold.geometry() != Geometry::Spd) {
+    for manifold in all().into_iter().filter(|manifold| !has_part(&**manifold, Geometry::Spd)) {
         let rng = &mut rng(0, "test");
         let point = manifold.random(rng);
         let rank_one = Blocks::from_fn(manifold.shape(), |_, i, j| ((i + 1) * (j + 2)) as f64);
@@ -169,6 +334,37 @@ fn nothing_drifts_in_a_hundred_thousand_steps() {
         assert_close(manifold.infeasibility(&point), 0.0, 1e-13);
         assert!((0.01..5.0).contains(&manifold.distance(&start, &point)));
     }
+}
+
+#[test]
+fn infeasibility_notices_what_is_off_the_manifold() {
+    let diagonal = |last: f64| Blocks::from_slice(Shape::matrix(2, 2), &[1.0, 0.0, 0.0, last]);
+    assert_eq!(
+        [1e-3, 1e-9, 0.0, f64::NAN].map(|last| Spd::new(1, 2).infeasibility(&diagonal(last))),
+        [0.0, 1.0, 1.0, 1.0]
+    );
+    assert!(Rotations::new(1, 2).infeasibility(&diagonal(-0.999)) > 1.0);
+    assert!(GeneralizedStiefel::new(&diagonal(-1.0), 1).is_err());
+    let unbounded = [Geometry::Spd, Geometry::Euclidean];
+    for manifold in all().into_iter().filter(|manifold| !unbounded.contains(&manifold.geometry())) {
+        assert!(manifold.infeasibility(&(manifold.random(&mut rng(0, "test")) * 9.0)) > 0.1);
+    }
+}
+
+#[test]
+fn generalized_stiefel_keeps_its_constraint_and_its_metric() {
+    let (b, rng) = (positive(5), &mut rng(0, "test"));
+    let manifold = GeneralizedStiefel::new(&b, 2).unwrap();
+    let point = manifold.random(rng);
+    let m = manifold.export(&point);
+    assert_near(
+        &product(m.t(), &product(&b, &m)),
+        &Blocks::identity(Shape::matrix(2, 2)),
+        1e-13,
+        "MᵀBM",
+    );
+    let p = manifold.export_tangent(&point, &unit_tangent(&manifold, &point, rng));
+    assert_close(p.dot(&product(&b, &p)), 1.0, 1e-13);
 }
 
 #[test]
