@@ -2,7 +2,8 @@
 //!
 //! To put your own method beside the built-in ones, implement [`optimizer::Optimizer`] or
 //! [`task::Task`], add it to a [`Registry`], and pass that to [`cli::main`]. Your program is then
-//! the whole `rmo` command, with tuning, seeds and reports.
+//! the whole `rmo` command, with tuning, seeds and reports. [`mod@bench`] makes the same comparisons
+//! from a program, and [`folder`] keeps them on disk.
 //!
 //! One run needs none of that:
 //!
@@ -28,9 +29,13 @@
 
 pub mod cli;
 
+mod slurm;
+
+pub mod folder;
+
 mod report;
 
-mod bench;
+pub mod bench;
 
 mod train;
 

@@ -1,153 +1,172 @@
-//! From the stored pieces of a folder to its rows.
+//! From the pieces in an archive to rows. It needs neither the tasks nor the optimizers.
 
-use super::prepare::{Prepared, checkpoint_path};
-use super::rows::{Results, Status, SummaryRow, TrialRow};
-use super::runs::{StoredRun, bare_row, run_key};
-use super::session::Optima;
-use super::trainer::log_rows;
-use super::{Entrant, Entry, Session, median, stats};
-use crate::Result;
-use crate::data::hdf5::Document;
-use crate::optimizer::Settings;
-use crate::run::Reference;
-use crate::train::Checkpoint;
+use super::archive::Archive;
+use super::manifest::{Entrant, Entry, Manifest};
+use super::plan::Plan;
+use super::records::{
+    Prepared, StoredRun, StoredSensitivity, Yardstick, bare_run, run_key, sensitivity_key,
+    yardstick_key,
+};
+use super::rows::{
+    CurveRow, DiagnosticRow, Results, RunRow, SensitivityRow, Status, SummaryRow, TrainingRow,
+    TrialRow,
+};
+use super::stats;
 
-impl Session<'_> {
-    /// Gives all rows, completes the manifest, and writes `solutions.h5` if it is wanted. A run that
-    /// the folder lacks is a failed row.
-    pub(crate) fn collect(&mut self) -> Result<Results> {
-        let (mut results, mut manifest) = (Results::default(), self.manifest.clone());
-        manifest.calibration_s.clear();
-        for entry in &mut manifest.cases {
-            let optima: Option<Optima> = self.store().get(&entry.problem_key);
-            let (reference, first) =
-                (optima.map(|optima| Reference::mean(&optima.instances)), results.runs.len());
-            for index in 0..entry.entrants.len() {
-                entry.entrants[index].hyperparameters =
-                    self.collect_entrant(entry, &entry.entrants[index], reference, &mut results);
-            }
-            manifest
-                .calibration_s
-                .push(median(results.runs[first..].iter().filter_map(|run| run.calibration_s)));
+/// What becomes of a run that the archive lacks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Missing {
+    /// It is a failed row.
+    Fails,
+    /// It is left out, unless its optimizer has no run at all. So is a case without runs.
+    LeftOut,
+}
+
+/// All the rows. It also notes the hyperparameters and the calibration in the manifest.
+pub fn rows(manifest: &mut Manifest, archive: &dyn Archive, missing: Missing) -> Results {
+    let (plan, mut results) = (&manifest.settings, Results::default());
+    manifest.calibration_s.clear();
+    for entry in &mut manifest.cases {
+        let stored = |entrant: &Entrant| {
+            let run = |seed| {
+                (
+                    seed,
+                    entrant
+                        .skipped
+                        .is_none()
+                        .then(|| archive.record(&run_key(entrant, seed)))
+                        .flatten(),
+                )
+            };
+            Vec::from_iter(plan.seed_range().map(run))
+        };
+        let runs: Vec<Vec<(u64, Option<StoredRun>)>> = entry.entrants.iter().map(stored).collect();
+        let finished = || runs.iter().flatten().filter_map(|(_, run)| run.as_ref());
+        manifest
+            .calibration_s
+            .push(stats::median(finished().filter_map(|run| run.row.calibration_s)));
+        if missing == Missing::LeftOut && finished().next().is_none() {
+            continue;
         }
-        if manifest.settings.save_solutions {
-            self.solutions()?.write(&self.dir.join("solutions.h5"))?;
-        }
-        manifest.write(&self.dir)?;
-        self.manifest = manifest;
-        Ok(results)
+        let yardstick = archive.record(&yardstick_key(entry)).unwrap_or_default();
+        let collector = Collector { plan, archive, entry, yardstick, missing };
+        let pairs = entry.entrants.iter().zip(runs);
+        let prepared =
+            Vec::from_iter(pairs.map(|(entrant, runs)| collector.add(entrant, runs, &mut results)));
+        entry
+            .entrants
+            .iter_mut()
+            .zip(prepared)
+            .for_each(|(entrant, settings)| entrant.hyperparameters = settings);
+    }
+    results
+}
+
+/// Collects the rows of one case. Keys are made of content, so a piece may have been archived under
+/// other names, and gets its case and its optimizer here.
+struct Collector<'a> {
+    plan: &'a Plan,
+    archive: &'a dyn Archive,
+    entry: &'a Entry,
+    yardstick: Yardstick,
+    missing: Missing,
+}
+
+impl Collector<'_> {
+    fn gap(&self, loss: Option<f64>) -> Option<f64> {
+        Some(loss? - self.yardstick.loss?)
+    }
+
+    fn target(&self) -> Option<f64> {
+        self.plan.target.or(self.yardstick.target)
     }
 
     /// Adds an entrant's rows, and gives its hyperparameters.
-    fn collect_entrant(
+    fn add(
         &self,
-        entry: &Entry,
         entrant: &Entrant,
-        reference: Option<Reference>,
+        runs: Vec<(u64, Option<StoredRun>)>,
         results: &mut Results,
-    ) -> Option<Settings> {
-        let (plan, store, first) = (&self.manifest.settings, self.store(), results.runs.len());
-        let target = plan.target.or(reference.map(|reference| reference.target()));
-        for seed in plan.seed_range() {
-            let absent = |status, reason| StoredRun {
-                row: bare_row(entry, entrant, seed, status, reason),
-                ..StoredRun::default()
+    ) -> Option<crate::optimizer::Settings> {
+        let (case, optimizer) = (|| self.entry.case.clone(), || entrant.name.clone());
+        let (first, has_any) = (results.runs.len(), runs.iter().any(|(_, run)| run.is_some()));
+        for (seed, run) in runs {
+            let run = match (run, &entrant.skipped) {
+                (Some(run), _) => run,
+                (None, Some(reason)) => bare_run(entrant, seed, Status::Skipped, reason),
+                (None, None) if has_any && self.missing == Missing::LeftOut => continue,
+                (None, None) => bare_run(entrant, seed, Status::Failed, "it has not been run"),
             };
-            let StoredRun { mut row, mut curve, mut diagnostics } = match &entrant.skipped {
-                Some(reason) => absent(Status::Skipped, reason),
-                None => store
-                    .get(&run_key(entrant, seed))
-                    .unwrap_or_else(|| absent(Status::Failed, "it has not been run")),
-            };
-            let reached = curve
-                .iter()
-                .find(|point| point.gap.zip(target).is_some_and(|(gap, target)| gap <= target));
-            row.time_to_target_s =
-                reached.map(|point| point.wall_s).filter(|_| row.status == Status::Ok);
-            // The key is made of the data's content, so the run may have been stored under another name.
-            row.case = entry.case.clone();
-            curve.iter_mut().for_each(|point| point.case = entry.case.clone());
-            diagnostics.iter_mut().for_each(|step| step.case = entry.case.clone());
-            results.runs.push(row);
-            results.curves.extend(curve);
-            results.diagnostics.extend(diagnostics);
+            self.add_run(entrant, run, results);
         }
-        let mut summary = SummaryRow {
-            case: entry.case.clone(),
-            optimizer: entrant.name.clone(),
-            reference_loss: reference.map(|reference| reference.loss),
-            reference_kind: reference
-                .map_or("", |reference| if reference.exact { "exact" } else { "best-found" })
-                .into(),
-            gap_floor: reference.map(|reference| reference.floor()),
-            target_gap: target,
-            ..stats::summarize(&results.runs[first..])
+        let prepared: Option<Prepared> = self.archive.record(&entrant.key);
+        let settings = prepared.as_ref().map(|prepared| prepared.settings.clone());
+        let Prepared { summary, trials, training, .. } = prepared.unwrap_or_default();
+        let summary = SummaryRow {
+            case: case(),
+            optimizer: optimizer(),
+            family: entrant.family.clone(),
+            reference_loss: self.yardstick.loss,
+            reference_kind: self.yardstick.kind.clone(),
+            gap_floor: self.yardstick.floor,
+            target_gap: self.target(),
+            ..summary
         };
-        let prepared: Option<Prepared> = store.get(&entrant.key);
-        if let Some(Prepared { tuned, cached }) = &prepared {
-            summary.hyperparameters = tuned.settings.to_string();
-            if !tuned.trials.is_empty() {
-                (summary.tuning_s, summary.tuning_cached) = (Some(tuned.seconds), *cached);
-            }
-            results.tuning.extend(tuned.trials.iter().enumerate().map(|(number, trial)| {
-                TrialRow {
-                    case: entry.case.clone(),
-                    optimizer: entrant.name.clone(),
-                    trial: number,
-                    lr: trial.settings.get(Settings::LR),
-                    hyperparameters: trial.settings.to_string(),
-                    score: trial.score,
-                    chosen: trial.settings == tuned.settings,
-                }
-            }));
-            if let Ok(checkpoint) = Checkpoint::read(&checkpoint_path(&self.dir, entrant)) {
-                summary.hyperparameters = checkpoint.description();
-                (summary.training_s, summary.training_epochs) =
-                    (Some(checkpoint.seconds), Some(checkpoint.epochs));
-                (summary.tuning_s, summary.tuning_cached) =
-                    (checkpoint.tuning_seconds, *cached && checkpoint.tuning_seconds.is_some());
-                summary.training_cached = *cached;
-                summary.training_peak_bytes = checkpoint
-                    .log
-                    .iter()
-                    .map(|entry| entry.peak_bytes)
-                    .max()
-                    .filter(|&bytes| bytes > 0);
-                results.training.extend(log_rows(&entry.case, &entrant.name, &checkpoint));
-            }
-        }
-        results.summary.push(summary);
-        prepared.map(|prepared| prepared.tuned.settings)
+        results.summary.push(stats::summarize(&results.runs[first..], summary));
+        results.tuning.extend(trials.into_iter().map(|row| TrialRow {
+            case: case(),
+            optimizer: optimizer(),
+            ..row
+        }));
+        results.training.extend(training.into_iter().map(|row| TrainingRow {
+            case: case(),
+            optimizer: optimizer(),
+            ..row
+        }));
+        settings
     }
 
-    /// Every stored solution, at `/TASK/DATASET/OPTIMIZER/SEED`.
-    fn solutions(&self) -> Result<Document> {
-        let (mut all, cases) = (Document::default(), &self.manifest.cases);
-        all.attributes.insert("format_version".into(), super::manifest::VERSION.to_string());
-        for entry in cases {
-            let twins = cases
-                .iter()
-                .map(|other| &other.case)
-                .filter(|other| other.dataset == entry.case.dataset);
-            let group = [vec![entry.case.dataset.clone()], entry.case.distinctions(twins)]
-                .concat()
-                .join(" ");
-            for (entrant, seed) in entry
-                .runners()
-                .flat_map(|e| self.manifest.settings.seed_range().map(move |seed| (e, seed)))
-            {
-                let path = self.store().path(&run_key(entrant, seed), "h5");
-                if path.exists() {
-                    let name = format!("{}/{group}/{}/{seed}", entry.case.task, entrant.name);
-                    all.arrays.extend(
-                        Document::read(&path)?
-                            .arrays
-                            .into_values()
-                            .map(|array| (name.clone(), array)),
-                    );
-                }
-            }
+    fn add_run(
+        &self,
+        entrant: &Entrant,
+        StoredRun { row, curve, diagnostics, .. }: StoredRun,
+        results: &mut Results,
+    ) {
+        let (case, optimizer, seed) =
+            (|| self.entry.case.clone(), || entrant.name.clone(), row.seed);
+        let point = |point: CurveRow| CurveRow {
+            case: case(),
+            optimizer: optimizer(),
+            gap: self.gap(Some(point.train_loss)),
+            ..point
+        };
+        let curve = Vec::from_iter(curve.into_iter().map(point));
+        let meets_target = |point: &&CurveRow| {
+            point.gap.zip(self.target()).is_some_and(|(gap, target)| gap <= target)
+        };
+        let reached = curve.iter().find(meets_target).filter(|_| row.status == Status::Ok);
+        results.runs.push(RunRow {
+            case: case(),
+            optimizer: optimizer(),
+            gap: self.gap(row.train_loss),
+            time_to_target_s: reached.map(|point| point.wall_s),
+            epochs_to_target: reached.map(|point| point.epochs),
+            ..row
+        });
+        results.curves.extend(curve);
+        let step = |step| DiagnosticRow { case: case(), optimizer: optimizer(), ..step };
+        results.diagnostics.extend(diagnostics.into_iter().map(step));
+        if self.plan.sensitivity {
+            let grid: StoredSensitivity =
+                self.archive.record(&sensitivity_key(entrant, seed)).unwrap_or_default();
+            let point = |(lr, loss)| SensitivityRow {
+                case: case(),
+                optimizer: optimizer(),
+                lr,
+                seed,
+                gap: self.gap(loss),
+            };
+            results.sensitivity.extend(grid.into_iter().map(point));
         }
-        Ok(all)
     }
 }

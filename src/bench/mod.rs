@@ -1,28 +1,61 @@
-//! A plan of runs: seeds, statistics, cache and sweeps.
+//! Comparisons as a library: from a [`Plan`] to its [rows], with no folder and no terminal.
 //!
-//! A [`Plan`] is what the user asked for. It is checked and laid out as a [`Manifest`] of cases, each
-//! with its entrants. A [`Session`] does whatever of that work its output folder still lacks, storing
-//! each piece under a key made from its content, and then collects the rows.
+//! ```
+//! use rmo::bench::{Benchmark, Monitor, Plan, Registry};
+//!
+//! let plan = Plan::parse(r#"
+//!     tasks = ["gmml"]
+//!     optimizers = ["rsgd", "rlbfgs"]
+//!     trials = 8
+//! "#)?;
+//! let results = Benchmark::new(plan, &Registry::default(), Monitor::silent())?.run()?;
+//! assert!(results.summary[1].gap.unwrap() < results.summary[0].gap.unwrap());
+//! # Ok::<(), rmo::Error>(())
+//! ```
+//!
+//! A [`Benchmark`] checks the plan and lays it out as a [`Manifest`] of cases. For each case it sets
+//! the problem up, prepares every optimizer by tuning or training, and measures the runs. Each
+//! finished piece goes to an [`Archive`] under a key made from its content, and the rows are collected
+//! from there. The archive is in memory unless another is given, such as an output folder's.
 
-mod agenda;
-mod collect;
-mod folder;
+mod archive;
+mod benchmark;
+mod cases;
+pub(crate) mod collect;
+mod context;
+mod entrants;
+mod estimate;
+mod layout;
 mod machine;
-mod manifest;
+pub(crate) mod manifest;
+mod monitor;
 mod plan;
 mod prepare;
 pub(crate) mod progress;
+pub(crate) mod records;
 mod registry;
+pub(crate) mod roster;
 pub mod rows;
 mod runs;
-mod session;
-pub(crate) mod slurm;
+mod sensitivity;
+mod setup;
+mod solutions;
 mod stats;
-mod store;
+pub(crate) mod suite;
+mod timing;
 pub(crate) mod trainer;
+mod transfer;
+mod tuning;
 
+pub(crate) use archive::digest;
+pub use archive::{Archive, Memory, Piece, PieceKind};
+pub use benchmark::Benchmark;
+pub use cases::{CaseSpec, Data, ReferenceChoice};
 pub use manifest::{Entrant, Entry, Manifest};
-pub use plan::{Data, Plan};
-pub use registry::Registry;
-pub use session::Session;
+pub use monitor::{Event, Monitor, Phase};
+pub use plan::Plan;
+pub use records::Ready;
+pub(crate) use registry::SOURCE_HASH;
+pub use registry::{Frozen, Preparation, Registry};
+pub use setup::Setup;
 pub(crate) use stats::median;

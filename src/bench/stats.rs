@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::rows::{RunRow, Status, SummaryRow};
+use crate::optimizer::Stop;
 
 /// The median, if there are values and it is finite.
 pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
@@ -13,9 +14,9 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
         .filter(|median| median.is_finite())
 }
 
-/// The figures of the summary that come from the runs. A diverged seed has the worst value of each
+/// `others` with the figures of a summary that come from the runs. A diverged seed has the worst value of each
 /// result, so it pulls the median its way and is never dropped.
-pub fn summarize(runs: &[RunRow]) -> SummaryRow {
+pub fn summarize(runs: &[RunRow], others: SummaryRow) -> SummaryRow {
     let ran = || runs.iter().filter(|run| matches!(run.status, Status::Ok | Status::Diverged));
     let result = |figure: &dyn Fn(&RunRow) -> Option<f64>, worst: f64| {
         median(ran().map(|run| figure(run).unwrap_or(worst)))
@@ -31,6 +32,9 @@ pub fn summarize(runs: &[RunRow]) -> SummaryRow {
     let metric = |name: &String| {
         Some((name.clone(), median(ran().filter_map(|run| run.metrics.get(name).copied()))?))
     };
+    let worst_last =
+        [Stop::Budget, Stop::LineSearchFailed, Stop::Diverged].map(|stop| stop.to_string());
+    let severity = |stop: &&String| worst_last.iter().position(|known| known == *stop);
     let (steps, wall_s) = (cost(|run| run.steps.map(|steps| steps as f64)), cost(|run| run.wall_s));
     SummaryRow {
         status: trouble.map_or(Status::Ok, |run| run.status),
@@ -54,13 +58,21 @@ pub fn summarize(runs: &[RunRow]) -> SummaryRow {
         time_to_target_s: result(&|run| run.time_to_target_s, f64::INFINITY),
         peak_bytes: cost(|run| run.peak_bytes.map(|bytes| bytes as f64)).map(|bytes| bytes as u64),
         metrics: names.into_iter().filter_map(metric).collect(),
-        ..SummaryRow::default()
+        epochs_to_target: result(&|run| run.epochs_to_target, f64::INFINITY),
+        gradient_norm: result(&|run| run.gradient_norm, f64::INFINITY),
+        oracle_s: cost(|run| run.oracle_s),
+        stop: ran().map(|run| &run.stop).max_by_key(severity).cloned().unwrap_or_default(),
+        ..others
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn summarize(runs: &[RunRow]) -> SummaryRow {
+        super::summarize(runs, SummaryRow::default())
+    }
 
     fn seeds(gaps: &[Option<f64>]) -> Vec<RunRow> {
         let status = |gap: Option<f64>| if gap.is_some() { Status::Ok } else { Status::Diverged };

@@ -1,155 +1,179 @@
-//! Training into a file that is saved as it goes, for `rmo train` and for the cache of `rmo bench`.
+//! Training that is saved as it goes: into the cache for a comparison, or into a file of its own.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::progress::{bar, not_cached, notice};
-use super::rows::{Case, TrainingRow};
-use super::store::{Store, key};
-use super::{Entry, Session};
-use crate::optimizer::{Budget, Settings, Workload, rsgd};
+use super::archive::{Piece, key};
+use super::context::Context;
+use super::manifest::Entry;
+use super::monitor::Phase;
+use super::records::Prepared;
+use super::registry::is_anonymous;
+use super::roster::Contender;
+use super::rows::{Case, Division, SummaryRow, TrainingRow};
+use super::tuning::Search;
+use crate::optimizer::{Budget, Workload, rsgd};
 use crate::run::Arena;
-use crate::train::{Checkpoint, Origin, Training};
+use crate::train::{Checkpoint, LogEntry, Origin, Training};
+use crate::tune::Effort;
 use crate::{Error, Result};
 
 /// The most work that an interruption loses.
 const SAVE_EVERY: Duration = Duration::from_secs(1);
+/// Dense weights are slow to write, so training goes on for this many times as long as a save took.
+const WORK_PER_SAVE: u32 = 10;
+/// The share of a given effort that goes to tuning the RSGD that training starts from.
+const TEACHER_SHARE: f64 = 0.2;
 
-impl Session<'_> {
-    fn origin(&self, entry: &Entry, name: &str) -> Result<Origin> {
-        let (plan, kind) = (&self.manifest.settings, self.registry.task(&entry.case.task)?);
-        // What a second holds depends on the machine, and a trained optimizer should not.
-        let budget = match entry.workload.budget {
-            Budget::Seconds(_) => Budget::Epochs(kind.default_epochs),
-            budget => budget,
-        };
-        Ok(Origin {
-            task: entry.case.task.clone(),
-            variant: entry.options.variant(),
-            dataset: entry.case.dataset.clone(),
-            data_hash: entry.data_hash.clone(),
-            workload: Some(Workload { budget, ..entry.workload }),
-            recipe: plan.learned.get(name).cloned().unwrap_or_default(),
-            allowance: kind.training_steps,
-            seed: plan.seed,
-            code: key(&json!([entry.problem_key, plan.trials, plan.lr, plan.schedule])),
-        })
+/// All that decides the training of an optimizer on a case.
+pub fn origin(context: &Context, entry: &Entry, contender: &Contender) -> Result<Origin> {
+    let (plan, kind) = (context.plan(), context.registry.task(&entry.case.task)?);
+    // What a second holds depends on the machine, and a trained optimizer should not.
+    let budget = match entry.workload.budget {
+        Budget::Seconds(_) => Budget::Epochs(kind.default_epochs),
+        budget => budget,
+    };
+    Ok(Origin {
+        task: entry.case.task.clone(),
+        variant: entry.options.variant(),
+        dataset: entry.case.dataset.clone(),
+        data_hash: entry.data_hash.clone(),
+        workload: Some(Workload { budget, ..entry.workload }),
+        recipe: contender.recipe.clone(),
+        allowance: kind.training_steps,
+        seed: plan.seed,
+        code: key(&json!([entry.problem_key, contender.code, plan.protocol(), plan.schedule])),
+    })
+}
+
+/// Whether a checkpoint's origin is the one that is asked for. Under a given effort, the allowance
+/// follows from the rest.
+pub fn is_same(old: &Origin, asked: &Origin) -> bool {
+    *old == Origin { allowance: old.allowance, ..asked.clone() }
+}
+
+/// Trains from the start, or on from `resumed`. `save` gets the checkpoint now and then, and at the end.
+pub fn train(
+    context: &Context,
+    entry: &Entry,
+    mut origin: Origin,
+    arena: &Arena,
+    resumed: Option<Checkpoint>,
+    save: &dyn Fn(&Checkpoint) -> Result<()>,
+) -> Result<Checkpoint> {
+    let (plan, mut arena, method) = (context.plan(), arena.clone(), &rsgd());
+    arena.workload = origin.workload.unwrap_or(arena.workload);
+    let progress = context.monitor.begin(Phase::Tuning, entry.title(), plan.trials);
+    let effort =
+        plan.effort.map_or(plan.tuning_effort(), |epochs| Effort::Epochs(TEACHER_SHARE * epochs));
+    let search = Search {
+        entry,
+        method,
+        fixed: &plan.fixed_for_all(method),
+        effort: plan.lr.is_none().then_some(effort),
+    };
+    let (teacher, _) = search.run(context, &arena, &progress)?;
+    drop(progress);
+    if let Some(failure) = teacher.failure {
+        return Err(Error::Failed(failure));
+    }
+    if let Some(epochs) = plan.effort {
+        origin.allowance = ((epochs - teacher.epochs).max(0.0) * arena.batches_per_epoch()) as u64;
     }
 
-    /// Trains the optimizer `name` from the start, or on from `resumed`. `save` gets it now and then.
-    fn train(
-        &self,
-        entry: &Entry,
-        origin: Origin,
-        arena: &Arena,
-        resumed: Option<Checkpoint>,
-        save: &dyn Fn(&Checkpoint) -> Result<()>,
-    ) -> Result<Checkpoint> {
-        const TICKS: f64 = 1000.0;
-        let plan = &self.manifest.settings;
-        let (mut arena, mut entry) = (arena.clone(), entry.clone());
-        arena.workload = origin.workload.unwrap_or(arena.workload);
-        entry.workload = arena.workload;
-        let mut fixed =
-            plan.lr.map_or_else(Settings::default, |lr| Settings::default().with(Settings::LR, lr));
-        fixed.schedule = plan.schedule;
-        let teacher =
-            self.tune(&entry, &arena, &rsgd(), &fixed, &bar("tuning", plan.trials))?.tuned;
+    let (progress, mut due) =
+        (context.monitor.begin(Phase::Training, entry.title(), 1), Instant::now());
+    let mut on_round = |checkpoint: &Checkpoint, done| {
+        progress.report(&format!("best validation {:.2}", checkpoint.validation), done)?;
+        let now = Instant::now();
+        if now >= due {
+            save(checkpoint)?;
+            due = Instant::now() + SAVE_EVERY.max(WORK_PER_SAVE * now.elapsed());
+        }
+        Ok(())
+    };
+    let checkpoint =
+        Training { arena: &arena, teacher: &teacher, origin }.run(resumed, &mut on_round)?;
+    context.monitor.poll()?;
+    save(&checkpoint)?;
+    Ok(checkpoint)
+}
 
-        let (progress, mut due) = (bar("training", TICKS as usize), Instant::now());
-        let checkpoint = Training { arena: &arena, teacher: &teacher, origin }.run(
-            resumed,
-            &mut |checkpoint, done| {
-                progress.set_position((done * TICKS) as u64);
-                progress.set_message(format!("best validation {:.2}", checkpoint.validation));
-                let now = Instant::now();
-                if now >= due {
-                    save(checkpoint)?;
-                    // Dense weights are slow to write, so they are saved less often.
-                    due = Instant::now() + SAVE_EVERY.max(10 * now.elapsed());
+fn in_cache(context: &Context, origin: &Origin) -> Option<Checkpoint> {
+    context.cache.checkpoint(&key(&json!(origin)))
+}
+
+/// Whether the cache has an optimizer's whole training.
+pub fn is_cached(context: &Context, entry: &Entry, contender: &Contender) -> bool {
+    let cached =
+        origin(context, entry, contender).ok().and_then(|origin| in_cache(context, &origin));
+    cached.is_some_and(|checkpoint| checkpoint.is_finished())
+}
+
+/// An optimizer trained on a case, and whether the cache had it.
+pub fn train_in_cache(
+    context: &Context,
+    entry: &Entry,
+    contender: &Contender,
+    arena: &Arena,
+) -> Result<(Checkpoint, bool)> {
+    let (origin, name) = (origin(context, entry, contender)?, &contender.name);
+    let Case { task, dataset, .. } = &entry.case;
+    match in_cache(context, &origin) {
+        Some(checkpoint) if checkpoint.is_finished() => {
+            context.monitor.notice(format!("Using the cached {name} for {task} on {dataset}"));
+            Ok((checkpoint, true))
+        }
+        resumed => {
+            context.monitor.notice(format!(
+                "Training {name} for {task} on {dataset}, as no --checkpoint is given"
+            ));
+            let key = key(&json!(origin));
+            let save = |checkpoint: &Checkpoint| match is_anonymous(&entry.code) {
+                true => Ok(()),
+                false => {
+                    context.keep_in_cache(&key, Piece::Checkpoint(Box::new(checkpoint.clone())))
                 }
-                Ok(())
-            },
-        )?;
-        save(&checkpoint)?;
-        Ok(checkpoint)
-    }
-
-    /// The trained optimizer `name`, and whether the cache had it.
-    pub(super) fn train_in_cache(
-        &self,
-        entry: &Entry,
-        name: &str,
-        arena: &Arena,
-    ) -> Result<(Checkpoint, bool)> {
-        let origin = self.origin(entry, name)?;
-        let path = Store::cache().path(&key(&json!(origin)), "h5");
-        let Case { task, dataset, .. } = &entry.case;
-        match Checkpoint::read(&path).ok() {
-            Some(checkpoint) if checkpoint.is_finished() => {
-                notice(format!("Using the cached {name} for {task} on {dataset}"));
-                Ok((checkpoint, true))
-            }
-            resumed => {
-                notice(format!(
-                    "Training {name} for {task} on {dataset}, as no --checkpoint is given; it will be cached"
-                ));
-                let save = |checkpoint: &Checkpoint| {
-                    checkpoint.write(&path).unwrap_or_else(not_cached);
-                    Ok(())
-                };
-                Ok((self.train(entry, origin, arena, resumed, &save)?, false))
-            }
+            };
+            Ok((train(context, entry, origin, arena, resumed, &save)?, false))
         }
-    }
-
-    /// Trains `rmo` for the plan's only case into `path`, going on from what an interrupted run left
-    /// there. `on_save` gets the log whenever the file is written.
-    pub(crate) fn train_into(
-        &mut self,
-        path: &Path,
-        force: bool,
-        on_save: &dyn Fn(&[TrainingRow]) -> Result<()>,
-    ) -> Result<Checkpoint> {
-        let entry = match &self.manifest.cases[..] {
-            [entry] => entry.clone(),
-            _ => {
-                return Err(Error::input(
-                    "this task has several cases by default; choose one with --data or --shots",
-                ));
-            }
-        };
-        if let Some(reason) = &entry.entrants[0].skipped {
-            return Err(Error::input(format!("cannot train: {reason}")));
-        }
-        let origin = self.origin(&entry, "rmo")?;
-        let resumed = Checkpoint::read(path).ok().filter(|old| !force && old.origin == origin);
-        crate::files::check_output(path, &[entry.source.data.clone().into()], force, |_| {
-            resumed.is_some()
-        })?;
-        let save = |checkpoint: &Checkpoint| {
-            checkpoint.write(path).and_then(|()| on_save(&log_rows(&entry.case, "rmo", checkpoint)))
-        };
-        match &resumed {
-            Some(checkpoint) if checkpoint.is_finished() => {
-                notice(format!("{} already holds this training", path.display()));
-                return Ok(checkpoint.clone());
-            }
-            Some(checkpoint) => {
-                notice(format!("Resuming after meta-step {}", checkpoint.log.len() - 1))
-            }
-            None => {}
-        }
-        let arena = self.stage(&entry)?.practice;
-        self.train(&entry, origin, &arena, resumed, &save)
     }
 }
 
+/// What the rows say of a trained optimizer.
+pub fn prepared(checkpoint: &Checkpoint, cached: bool) -> Prepared {
+    let peak_bytes = checkpoint.log.iter().map(|entry| entry.peak_bytes).max();
+    let summary = SummaryRow {
+        hyperparameters: checkpoint.description(),
+        division: Some(Division::Trained),
+        training_s: Some(checkpoint.seconds),
+        training_epochs: Some(checkpoint.epochs),
+        training_peak_bytes: peak_bytes.filter(|&bytes| bytes > 0),
+        training_cached: cached,
+        tuning_s: checkpoint.tuning_seconds,
+        tuning_cached: cached && checkpoint.tuning_seconds.is_some(),
+        ..SummaryRow::default()
+    };
+    Prepared {
+        has_checkpoint: true,
+        summary,
+        training: log_rows(&Case::default(), "", checkpoint),
+        ..Prepared::default()
+    }
+}
+
+/// What a checkpoint was trained on, in words.
+pub fn trained_on(Origin { task, variant, dataset, workload, .. }: &Origin) -> String {
+    let details =
+        [variant.clone(), workload.map(|workload| workload.budget.to_string()).unwrap_or_default()];
+    let details = details.into_iter().filter(|detail| !detail.is_empty());
+    Vec::from_iter([format!("{task} on {dataset}")].into_iter().chain(details)).join(", ")
+}
+
 /// A checkpoint's log as rows.
-pub(super) fn log_rows(case: &Case, optimizer: &str, checkpoint: &Checkpoint) -> Vec<TrainingRow> {
-    let row = |(meta_step, entry): (usize, &crate::train::LogEntry)| TrainingRow {
+pub fn log_rows(case: &Case, optimizer: &str, checkpoint: &Checkpoint) -> Vec<TrainingRow> {
+    let row = |(meta_step, entry): (usize, &LogEntry)| TrainingRow {
         case: case.clone(),
         optimizer: optimizer.into(),
         meta_step,

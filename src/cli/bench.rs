@@ -2,22 +2,32 @@
 
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
 use super::data_args::DataArgs;
+use super::host::Host;
 use super::option_args::OptionArgs;
-use super::{Verdict, output};
-use crate::Result;
-use crate::bench::{Data, Manifest, Plan, Registry, Session};
-use crate::optimizer::Schedule;
+use super::output::{Verdict, show};
+use crate::bench::rows::Results;
+use crate::bench::{Benchmark, CaseSpec, Data, Manifest, Plan, ReferenceChoice};
+use crate::data::hdf5::Document;
+use crate::folder::{self, Session};
+use crate::optimizer::{Draw, Schedule};
+use crate::run::Objective;
 use crate::task::Options;
+use crate::{Error, Result, slurm};
 
 const EXAMPLES: &str = "\
 Examples:
   rmo bench --task clustering --optimizers all
   rmo bench --task pca --optimizers paper --epochs 1 --batch-size 64
   rmo bench --task faces --data faces.h5 --optimizers rsgd,rsgdm --set rsgdm.momentum=0.9
+  rmo bench --task pca --optimizers rsgdm,heavy=rsgdm --set heavy.momentum=0.99 --sensitivity
+  rmo bench --task pca --data letters --rank 4 --tune-on segment
+  rmo bench --suite quick
   rmo bench --baseline results/baseline --out current";
 
-/// The budget of each run, and the size of its batches.
+/// The runs to prepare for, and how.
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Budget")]
 pub struct WorkArgs {
@@ -30,9 +40,41 @@ pub struct WorkArgs {
     /// Samples in a batch [default: 128, or n/8 if that is smaller]
     #[arg(long, value_name = "B")]
     batch_size: Option<usize>,
-    /// The first seed
+    /// The first seed, below 2^39
     #[arg(long, value_name = "S", default_value_t = 0)]
     seed: u64,
+    /// Visit each sample once in an epoch, or draw each independently
+    #[arg(long, value_name = "HOW", default_value = "reshuffle")]
+    #[arg(value_parser = one_of([("reshuffle", Draw::Reshuffle), ("replacement", Draw::Replacement)]))]
+    sampling: Draw,
+
+    /// Tune and train for the least final gap, or for the least work to reach the target
+    #[arg(long, value_name = "WHAT", default_value = "gap", help_heading = "Preparation")]
+    #[arg(value_parser = one_of([("gap", Objective::Gap), ("target", Objective::Target)]))]
+    tune_for: Objective,
+    /// The gap that counts as reaching the target [default: 0.1% of the gap at the start]
+    #[arg(long, value_name = "GAP", help_heading = "Preparation")]
+    target: Option<f64>,
+    /// Give each optimizer this many epochs for its tuning or training, up to 1e9
+    #[arg(long, value_name = "EPOCHS", help_heading = "Preparation")]
+    effort: Option<f64>,
+    /// The optimum that gaps are measured from: `auto` finds it, and `none` compares losses alone
+    #[arg(
+        long,
+        value_name = "auto|none|LOSS",
+        default_value = "auto",
+        allow_hyphen_values = true,
+        help_heading = "Preparation"
+    )]
+    reference: ReferenceChoice,
+}
+
+/// Parses one of some words into the value beside it.
+fn one_of<T: Copy + Send + Sync + 'static>(
+    choices: [(&'static str, T); 2],
+) -> impl TypedValueParser<Value = T> {
+    let value = move |word: String| choices[usize::from(word == choices[1].0)].1;
+    PossibleValuesParser::new(choices.map(|(word, _)| word)).map(value)
 }
 
 impl WorkArgs {
@@ -44,6 +86,11 @@ impl WorkArgs {
             steps: Vec::from_iter(self.steps),
             batch_sizes: Vec::from_iter(self.batch_size),
             seed: self.seed,
+            sampling: self.sampling,
+            tune_for: self.tune_for,
+            target: self.target,
+            effort: self.effort,
+            reference: self.reference,
             options,
             ..Plan::default()
         }
@@ -54,10 +101,13 @@ impl WorkArgs {
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Tasks from `rmo list`, or `all`
-    #[arg(long, value_name = "TASK", value_delimiter = ',', required_unless_present = "baseline")]
+    /// Tasks from `rmo list`, `all`, or FILE.py:NAME
+    #[arg(long, value_name = "TASK", value_delimiter = ',', required_unless_present_any = ["baseline", "suite"])]
     task: Vec<String>,
-    /// Optimizers from `rmo list`, `paper` for the paper's six, or `all`
+    /// A fixed list of cases: `standard`, `quick` or a file
+    #[arg(long, value_name = "NAME|FILE.toml", conflicts_with = "task")]
+    suite: Option<String>,
+    /// Optimizers from `rmo list`, `paper`, `untuned`, `all` or FILE.py:NAME. NEW=NAME enters one under another name, and NAME:untuned with its defaults
     #[arg(long, value_name = "NAME", value_delimiter = ',', default_value = "all")]
     optimizers: Vec<String>,
     /// The output folder. Work that it already holds is not done again [default: a new one under results/runs]
@@ -66,15 +116,15 @@ pub struct Args {
     /// Run an earlier folder's cases again with its settings and hyperparameters, for `rmo compare`
     #[arg(long, value_name = "DIR", conflicts_with_all = PLAN_FLAGS)]
     baseline: Option<PathBuf>,
-    /// The gap that the time to the target waits for [default: 1% of the reference loss]
-    #[arg(long, value_name = "GAP")]
-    target: Option<f64>,
     /// Write each run's final point to solutions.h5
     #[arg(long)]
     save_solutions: bool,
     /// Write diagnostics.csv: the first seed's steps against the full gradient
     #[arg(long)]
     diagnostics: bool,
+    /// Write sensitivity.csv: every seed at step sizes from 1/100 to 100 times the chosen one
+    #[arg(long)]
+    sensitivity: bool,
     /// Tune and train on the training split, then optimize on the test split
     #[arg(long)]
     optimize_on_test: bool,
@@ -84,28 +134,31 @@ pub struct Args {
     /// This long on the clock
     #[arg(long, value_name = "S", group = "budget", help_heading = "Budget")]
     seconds: Option<f64>,
-    /// The number of seeds
+    /// The number of seeds, up to 100000
     #[arg(long, value_name = "K", default_value_t = Plan::default().seeds, help_heading = "Budget")]
     seeds: usize,
-    /// Time each run R times or more, over R seconds up to 10, and keep the fastest
+    /// Time each run R times or more (R up to 100000), over R seconds up to 10, and keep the fastest
     #[arg(long, value_name = "R", default_value_t = 1, help_heading = "Budget")]
     repeats: usize,
 
     /// One step size for all optimizers, which skips tuning
-    #[arg(long, value_name = "X", help_heading = "Hyperparameters")]
+    #[arg(long, value_name = "X", help_heading = "Preparation")]
     lr: Option<f64>,
     /// One schedule for all optimizers
-    #[arg(long, value_name = "NAME", help_heading = "Hyperparameters")]
+    #[arg(long, value_name = "NAME", help_heading = "Preparation")]
     schedule: Option<Schedule>,
     /// Fix one hyperparameter; the rest are still tuned
-    #[arg(long, value_name = "OPTIMIZER.NAME=VALUE", help_heading = "Hyperparameters")]
+    #[arg(long, value_name = "OPTIMIZER.NAME=VALUE", help_heading = "Preparation")]
     set: Vec<String>,
-    /// The most tuning trials for each optimizer
-    #[arg(long, value_name = "N", default_value_t = Plan::default().trials, help_heading = "Hyperparameters")]
+    /// The most tuning trials for each optimizer, up to 100000
+    #[arg(long, value_name = "N", default_value_t = Plan::default().trials, conflicts_with = "effort", help_heading = "Preparation")]
     trials: usize,
     /// A file from `rmo train` [default: train one, and cache it]
-    #[arg(long, value_name = "FILE", help_heading = "Hyperparameters")]
+    #[arg(long, value_name = "FILE", help_heading = "Preparation")]
     checkpoint: Option<PathBuf>,
+    /// Tune and train on this data or suite alone, and run the result unchanged. Repeat it for several
+    #[arg(long, value_name = "DATA|SUITE", help_heading = "Preparation")]
+    tune_on: Vec<String>,
 
     #[command(flatten)]
     options: OptionArgs,
@@ -114,10 +167,12 @@ pub struct Args {
 }
 
 /// The flags, and groups of flags, whose values a baseline supplies.
-const PLAN_FLAGS: [&str; 18] = [
+const PLAN_FLAGS: [&str; 20] = [
     "task",
     "optimizers",
-    "target",
+    "suite",
+    "sensitivity",
+    "tune_on",
     "save_solutions",
     "diagnostics",
     "optimize_on_test",
@@ -135,30 +190,82 @@ const PLAN_FLAGS: [&str; 18] = [
     "Source",
 ];
 
-pub fn run(args: Args, registry: &Registry) -> Result<Verdict> {
-    let plan = match args.baseline {
-        Some(dir) => {
-            Plan { checkpoint: None, baseline: Some(dir.clone()), ..Manifest::read(&dir)?.settings }
+impl Args {
+    /// The plan, and the folder for it.
+    fn plan(self) -> Result<(Plan, Option<PathBuf>)> {
+        if let Some(dir) = self.baseline {
+            let mut plan = Manifest::read(&dir)?.plan_from(&dir);
+            // The folder has its own copy of an optimizer that was trained for its cases.
+            plan.checkpoint = plan.checkpoint.filter(|path| path.exists());
+            return Ok((Plan { baseline: Some(dir), ..plan }, self.out));
         }
-        None => Plan {
-            tasks: args.task,
-            optimizers: args.optimizers,
-            seconds: Vec::from_iter(args.seconds),
-            seeds: args.seeds,
-            repeats: args.repeats,
-            trials: args.trials,
-            target: args.target,
-            lr: args.lr,
-            schedule: args.schedule,
-            set: args.set,
-            checkpoint: args.checkpoint,
-            optimize_on_test: args.optimize_on_test,
-            save_solutions: args.save_solutions,
-            diagnostics: args.diagnostics,
-            ..args.work.plan(&args.data, args.options.0)
-        },
+        let plan = Plan {
+            tasks: self.task,
+            suite: self.suite,
+            optimizers: self.optimizers,
+            seconds: Vec::from_iter(self.seconds),
+            seeds: self.seeds,
+            repeats: self.repeats,
+            trials: self.trials,
+            lr: self.lr,
+            schedule: self.schedule,
+            set: self.set,
+            checkpoint: self.checkpoint,
+            tune_on: self.tune_on.iter().map(|data| CaseSpec::on(data)).collect(),
+            optimize_on_test: self.optimize_on_test,
+            save_solutions: self.save_solutions,
+            diagnostics: self.diagnostics,
+            sensitivity: self.sensitivity,
+            ..self.work.plan(&self.data, self.options.0)
+        };
+        Ok((plan, self.out))
+    }
+}
+
+/// What `rmo bench` found.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Benched {
+    /// The rows of the CSV files.
+    pub results: Results,
+    /// The cases, the protocol and the machine.
+    pub manifest: Manifest,
+    /// What `solutions.h5` holds; no arrays without `--save-solutions`.
+    pub solutions: Document,
+}
+
+/// Does the work, in memory unless there is an `--out`.
+pub fn results(args: Args, host: &Host) -> Result<Benched> {
+    let benched = |results, benchmark: &Benchmark| Benched {
+        results,
+        manifest: benchmark.manifest().clone(),
+        solutions: benchmark.solutions(),
     };
-    let mut session = Session::plan(registry, plan, args.out.as_deref())?;
-    let results = session.run()?;
-    output::publish(session.dir(), &results)
+    match args.plan()? {
+        (plan, None) => {
+            let mut benchmark = folder::benchmark(plan, &host.registry, host.monitor.clone())?;
+            Ok(benched(benchmark.run()?, &benchmark))
+        }
+        (plan, Some(dir)) => {
+            let mut session =
+                Session::claim(plan, &host.registry, Some(&dir), host.monitor.clone())?;
+            Ok(benched(run_in_folder(&mut session)?, session.benchmark()))
+        }
+    }
+}
+
+/// Does a folder's work here, unless a cluster is doing it.
+pub fn run_in_folder(session: &mut Session) -> Result<Results> {
+    if session.dir().is_dir() && slurm::has_live_jobs(session.dir())? {
+        let cause = "SLURM jobs are writing to this folder. Wait for them or cancel them, or choose another --out";
+        return Err(Error::in_file(session.dir(), cause));
+    }
+    session.run()
+}
+
+pub fn run(args: Args, host: &Host) -> Result<Verdict> {
+    let (plan, out) = args.plan()?;
+    let mut session = Session::claim(plan, &host.registry, out.as_deref(), host.monitor.clone())?;
+    let results = run_in_folder(&mut session)?;
+    show(session.dir(), &results)
 }

@@ -2,24 +2,19 @@
 
 use std::path::PathBuf;
 
-use super::Verdict;
-use super::output::publish;
-use crate::Result;
-use crate::bench::slurm::Wave;
-use crate::bench::{Registry, Session};
+use super::host::Host;
+use super::output::{Verdict, show};
+use crate::{Result, slurm};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// The output folder
     dir: PathBuf,
-    wave: Wave,
-    case: usize,
-    item: u64,
+    /// The job's number in the folder's list of work
+    number: usize,
 }
 
-pub fn run(args: &Args, registry: &Registry) -> Result<Verdict> {
-    let mut session = Session::reopen(registry, &args.dir)?;
-    if args.wave == Wave::Collect {
-        return publish(&args.dir, &session.collect()?);
-    }
-    session.do_job(args.wave, (args.case, args.item)).map(|()| Verdict::Passed)
+pub fn run(args: &Args, host: &Host) -> Result<Verdict> {
+    let results = slurm::do_job(&args.dir, args.number, &host.registry, host.monitor.clone())?;
+    results.map_or(Ok(Verdict::Passed), |results| show(&args.dir, &results))
 }

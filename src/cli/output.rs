@@ -3,10 +3,16 @@
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
-use super::Verdict;
 use crate::bench::progress::notice;
 use crate::bench::rows::{Results, Status};
 use crate::{Error, Result, report};
+
+/// How a command that did its work ends, and its exit status.
+pub enum Verdict {
+    Passed = 0,
+    /// A run failed, or the gate found a regression.
+    Failed = 1,
+}
 
 /// Writes to standard output. A reader that stops early, as `head` does, is no error.
 pub fn print(text: &str) -> Result<()> {
@@ -18,10 +24,8 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
-/// Writes the CSV files and the page, and prints the tables.
-pub fn publish(dir: &Path, results: &Results) -> Result<Verdict> {
-    report::csv::write(dir, results)?;
-    report::write_page(dir, results)?;
+/// Prints the tables of a folder that has just been written.
+pub fn show(dir: &Path, results: &Results) -> Result<Verdict> {
     print(&report::terminal(results))?;
     notice(format!("Wrote {}", dir.display()));
     let failed = results.runs.iter().filter(|run| run.status == Status::Failed).count();

@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use super::output::print;
-use crate::bench::Manifest;
 use crate::bench::progress::notice;
-use crate::report::{self, csv};
+use crate::report;
 use crate::{Error, Result, files};
 
 const EXAMPLES: &str = "\
@@ -43,8 +42,7 @@ pub enum Format {
 
 /// Runs the command.
 pub fn run(args: Args) -> Result<()> {
-    Manifest::check_version(&args.dir)?;
-    let results = csv::read(&args.dir)?;
+    let results = crate::folder::read(&args.dir)?;
     if results.summary.is_empty() {
         return Err(Error::in_file(
             &args.dir,

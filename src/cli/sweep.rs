@@ -1,15 +1,14 @@
 //! `rmo sweep`: a grid of comparisons from a file, here or on a cluster.
 
-use std::path::PathBuf;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
 
-use super::Verdict;
-use super::output::{print, publish};
-use crate::bench::progress::{bar, notice};
-use crate::bench::slurm::Resources;
-use crate::bench::{Data, Entry, Plan, Registry, Session};
-use crate::data::Source;
+use super::bench::run_in_folder;
+use super::host::Host;
+use super::output::{Verdict, print, show};
+use crate::bench::{Manifest, Plan};
+use crate::folder::{self, Session};
 use crate::report::{Column, Table};
+use crate::slurm::{self, Resources};
 use crate::{Error, Result};
 
 const EXAMPLES: &str = "\
@@ -34,75 +33,123 @@ pub struct Args {
     /// List the work, and what of it the folder holds or SLURM has queued, without doing any
     #[arg(long, visible_alias = "status")]
     dry_run: bool,
-    /// Submit the work as job arrays. The folder, the data and rmo must be on a shared file system
-    #[arg(long, help_heading = "SLURM")]
-    slurm: bool,
-    /// Wait for the jobs, and print the results
-    #[arg(long, requires = "slurm", help_heading = "SLURM")]
-    wait: bool,
     #[command(flatten)]
-    resources: Resources,
+    cluster: ClusterArgs,
 }
 
-pub fn run(args: &Args, registry: &Registry) -> Result<Verdict> {
-    let mut plan = Plan::read(&args.file)?;
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "SLURM")]
+struct ClusterArgs {
+    /// Submit the work as job arrays. The folder, the data and rmo must be on a shared file system
+    #[arg(long)]
+    slurm: bool,
+    /// Wait for the jobs, and print the results
+    #[arg(long, requires = "slurm")]
+    wait: bool,
+    /// Pack the work into at most this many jobs, from 1 to 100000; each element of an array is one
+    #[arg(long, value_name = "N", default_value_t = slurm::DEFAULT_MAX_JOBS as u32, requires = "slurm")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    max_jobs: u32,
+    /// The partition
+    #[arg(long, requires = "slurm")]
+    partition: Option<String>,
+    /// The account to charge
+    #[arg(long, requires = "slurm")]
+    account: Option<String>,
+    /// The time limit of each job, such as 30 or 2:00:00
+    #[arg(long, requires = "slurm")]
+    time: Option<String>,
+    /// The memory of each job, such as 2G
+    #[arg(long, visible_alias = "memory", requires = "slurm")]
+    mem: Option<String>,
+    /// The cores of each job, from 1 to 1024, for tuning, training and evaluation
+    #[arg(long, default_value_t = 1, requires = "slurm", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    cpus: u16,
+}
+
+impl ClusterArgs {
+    fn resources(&self) -> Resources {
+        let cpus = &Some(self.cpus.to_string());
+        let flags = [
+            ("partition", &self.partition),
+            ("account", &self.account),
+            ("time", &self.time),
+            ("mem", &self.mem),
+            ("cpus-per-task", cpus),
+        ];
+        let flags =
+            flags.into_iter().filter_map(|(flag, value)| Some((flag, value.clone()?))).collect();
+        Resources { flags, max_jobs: self.max_jobs as usize }
+    }
+}
+
+pub fn run(args: &Args, host: &Host) -> Result<Verdict> {
+    let (mut plan, out) = (Plan::read(&args.file)?, args.out.as_deref());
     if let Some(data) = &args.data {
-        plan.data = vec![Data(Source::named(data))];
+        plan.data = vec![data.as_str().into()];
     }
     let in_file = |error| {
         if let Error::Input(cause) = error { Error::in_file(&args.file, cause) } else { error }
     };
-    let mut session =
-        Session::plan(registry, plan.absolute(), args.out.as_deref()).map_err(in_file)?;
-    if !args.dry_run && !args.slurm {
-        let results = session.run()?;
-        return publish(session.dir(), &results);
+    let (registry, monitor) = (&host.registry, || host.monitor.clone());
+    if args.dry_run {
+        // Another build's folder cannot take this plan, but how far it came can still be seen.
+        let status = match out.map(folder::foreign_work).transpose()?.flatten().zip(out) {
+            Some(((advice, manifest), dir)) => {
+                let name = dir.display();
+                status(
+                    &manifest,
+                    dir,
+                    format!("{advice}. `rmo report {name}` shows its finished runs."),
+                )
+            }
+            None => status_of(&Session::new(plan, registry, out, monitor()).map_err(in_file)?),
+        };
+        return print(&status?).map(|()| Verdict::Passed);
     }
-    if !args.dry_run {
-        if session.queued()?.is_empty() {
-            let jobs = session.submit(&args.resources)?;
-            notice(format!(
-                "Submitted {jobs} jobs. Their logs and results go to {}",
-                session.dir().display()
-            ));
-        } else {
-            notice("Jobs for this folder are still in the queue, so nothing new is submitted");
-        }
+    let mut session = Session::claim(plan, registry, out, monitor()).map_err(in_file)?;
+    if !args.cluster.slurm {
+        let results = run_in_folder(&mut session)?;
+        return show(session.dir(), &results);
     }
-    if args.dry_run || !args.wait {
-        print(&status(&session)?)?;
-        return Ok(Verdict::Passed);
+    if out.map(slurm::has_live_jobs).transpose()? == Some(true) {
+        host.monitor
+            .notice("Jobs for this folder are still in the queue, so nothing new is submitted");
+    } else {
+        let jobs = slurm::submit(&mut session, &args.cluster.resources(), &host.job_command()?)?;
+        host.monitor.notice(format!(
+            "Submitted {jobs} jobs. Their logs and results go to {}",
+            session.dir().display()
+        ));
     }
-    let progress =
-        bar("waiting", session.manifest().cases.iter().map(|entry| tally(&session, entry).0).sum());
-    while !session.queued()?.is_empty() {
-        progress.set_position(
-            session.manifest().cases.iter().map(|entry| tally(&session, entry).1 as u64).sum(),
-        );
-        std::thread::sleep(Duration::from_secs(2));
+    session.release();
+    if !args.cluster.wait {
+        return print(&status_of(&session)?).map(|()| Verdict::Passed);
     }
-    drop(progress);
+    slurm::wait(session.dir(), session.benchmark())?;
+    // The jobs worked on the folder's own plan, which may be less than this one.
+    let mut session = Session::resume(session.dir(), registry, monitor())?;
     let results = session.collect()?;
-    publish(session.dir(), &results)
+    show(session.dir(), &results)
 }
 
-/// The runs of a case, and how many of them are done.
-fn tally(session: &Session, entry: &Entry) -> (usize, usize) {
-    let seeds = session.manifest().settings.seed_range();
-    let runs = entry.runners().count() * seeds.clone().count();
-    (runs, runs - seeds.map(|seed| session.missing(entry, seed)).sum::<usize>())
+fn status_of(session: &Session) -> Result<String> {
+    let time = session.benchmark().time_needed();
+    let note = time.map(|time| format!("The rest would take roughly {time} on this machine."));
+    status(session.benchmark().manifest(), session.dir(), note.unwrap_or_default())
 }
 
-fn status(session: &Session) -> Result<String> {
+/// The cases of a manifest, how many of their runs `dir` holds, and its jobs.
+fn status(manifest: &Manifest, dir: &Path, note: String) -> Result<String> {
     let names = ["task", "dataset", "variant", "budget"].map(Column::left);
-    let mut table = Table::new(
-        names.into_iter().chain(["batch", "rank", "optimizers", "runs", "done"].map(Column::right)),
-    );
+    let counts = ["batch", "rank", "optimizers", "runs", "done"].map(Column::right);
+    let mut table = Table::new(names.into_iter().chain(counts));
     let (mut all, mut finished, mut optimizers) = (0, 0, Vec::new());
-    for entry in &session.manifest().cases {
-        let (case, (runs, done)) = (entry.case.clone(), tally(session, entry));
-        let numbers =
-            [case.batch_size, case.rank, Some(entry.runners().count()), Some(runs), Some(done)];
+    for entry in &manifest.cases {
+        let (case, runners) = (entry.case.clone(), entry.runners().count());
+        let (runs, done) =
+            (runners * manifest.settings.seeds, folder::finished_runs(dir, manifest, entry));
+        let numbers = [case.batch_size, case.rank, Some(runners), Some(runs), Some(done)];
         let numbers =
             numbers.map(|number| number.map(|number| number.to_string()).unwrap_or_default());
         table.row([case.task, case.dataset, case.variant, case.budget].into_iter().chain(numbers));
@@ -114,8 +161,8 @@ fn status(session: &Session) -> Result<String> {
         }
     }
     table.drop_empty_columns().note(format!("Optimizers: {}.", optimizers.join(", ")));
-    table.note(format!("{finished} of {all} runs are done."));
-    for job in session.queued()? {
+    table.note(format!("{finished} of {all} runs are done. {note}").trim_end());
+    for job in if dir.as_os_str().is_empty() { Vec::new() } else { slurm::queued(dir)? } {
         table.note(format!("Job {job}"));
     }
     Ok(table.to_terminal())

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use super::bench::WorkArgs;
 use super::data_args::DataArgs;
+use super::host::Host;
 use super::option_args::OptionArgs;
 use super::output::print;
 use crate::bench::progress::notice;
-use crate::bench::{Plan, Registry, Session};
+use crate::bench::{Plan, roster};
 use crate::train::Recipe;
-use crate::{Result, report};
+use crate::{Result, folder, report};
 
 const EXAMPLES: &str = "\
 The budget is that of the runs to train for. After an interruption, the same command goes on.
@@ -29,7 +30,7 @@ pub struct Args {
     /// The checkpoint. Its log goes beside it, as NAME.training.csv [default: rmo-TASK.h5]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// Start again, and replace whatever the file holds
+    /// Start again, and replace whatever the file holds unless it is an input
     #[arg(long)]
     force: bool,
     #[command(flatten)]
@@ -42,20 +43,35 @@ pub struct Args {
     data: DataArgs,
 }
 
-pub fn run(args: Args, registry: &Registry) -> Result<()> {
-    let kind = registry.task(&args.task)?;
-    let path = args.out.unwrap_or_else(|| format!("rmo-{}.h5", kind.name).into());
-    let log = path.with_extension("training.csv");
+/// What `rmo train` made.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Trained {
+    /// The checkpoint, for `--checkpoint`.
+    pub path: PathBuf,
+    /// Its log, in the columns of `training.csv`.
+    pub log: PathBuf,
+    /// The table that the command prints.
+    pub summary: String,
+}
+
+pub fn train(args: Args, host: &Host) -> Result<Trained> {
+    let (kind, name) = (host.registry.task(&args.task)?, &roster::trainable(&host.registry)?.name);
+    let path = args.out.unwrap_or_else(|| format!("{name}-{}.h5", kind.name).into());
     let plan = Plan {
         tasks: vec![args.task],
-        optimizers: vec!["rmo".into()],
-        learned: [("rmo".into(), args.recipe)].into(),
+        optimizers: vec![name.clone()],
+        learned: [(name.clone(), args.recipe)].into(),
         ..args.work.plan(&args.data, args.options.0)
     };
-    let write_log = |rows: &[_]| report::csv::write_training(&log, rows);
-    let checkpoint =
-        Session::plan(registry, plan, None)?.train_into(&path, args.force, &write_log)?;
-    print(&report::training(&checkpoint))?;
+    let benchmark = folder::benchmark(plan, &host.registry, host.monitor.clone())?;
+    let (checkpoint, log) = folder::train_into(&benchmark, &path, args.force)?;
+    Ok(Trained { path, log, summary: report::training(&checkpoint) })
+}
+
+pub fn run(args: Args, host: &Host) -> Result<()> {
+    let Trained { path, log, summary } = train(args, host)?;
+    print(&summary)?;
     notice(format!("Wrote {} and {}", path.display(), log.display()));
     Ok(())
 }

@@ -6,7 +6,7 @@ use super::precision::require_moderate;
 use super::synthetic::{self, Generator};
 use super::{Options, Task, TaskOption};
 use crate::data::{self, Dataset, Loaded, Source, Wanted};
-use crate::{Error, Result};
+use crate::{Error, Fingerprint, Result};
 
 /// Refuses input unless the condition holds.
 macro_rules! require {
@@ -87,6 +87,8 @@ pub struct TaskKind {
     pub generator: Option<Generator>,
     /// What it holds out.
     pub test_split: TestSplit,
+    /// What identifies its code in the cache.
+    pub fingerprint: Fingerprint,
     build: Arc<Build>,
     pub(crate) own_data: Arc<OwnData>,
 }
@@ -109,6 +111,7 @@ impl TaskKind {
             options: Vec::new(),
             generator: None,
             test_split: TestSplit::Samples,
+            fingerprint: Fingerprint::default(),
             build: Arc::new(build),
             own_data: Arc::new(|_| None),
         }

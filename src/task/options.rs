@@ -232,6 +232,11 @@ impl Options {
         self
     }
 
+    /// These options, with those of `other` in place of any of the same name.
+    pub fn overridden_by(&self, other: &Self) -> Self {
+        self.0.clone().into_iter().chain(other.0.clone()).collect()
+    }
+
     /// An option's value, if it is given.
     pub fn get(&self, name: &str) -> Option<&OptionValue> {
         self.0.get(name)
