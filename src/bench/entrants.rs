@@ -21,8 +21,7 @@ pub fn of(
     problem: &Problem,
 ) -> Result<Vec<Entrant>> {
     let (task, mut entrants) = (problem.task(), Vec::new());
-    let shared =
-        json!([entry.problem_key, entry.workload, plan.protocol(), plan.baseline]);
+    let shared = json!([entry.problem_key, entry.workload, plan.protocol(), plan.baseline]);
     for contender @ Contender { name, method, code, fixed, recipe, .. } in roster {
         let unsupported = method.unsupported(task);
         if unsupported.is_some() && !contender.by_name {

@@ -36,32 +36,47 @@ fn tasks(registry: &Registry) -> Table {
         };
         // A synthetic set's keys would fill the column.
         let data = data.split(':').next().unwrap_or_default().to_owned();
-        (manifold.into(), vec![kind.name.clone(), summary.into(), data, kind.default_epochs.to_string()])
+        (
+            manifold.into(),
+            vec![kind.name.clone(), summary.into(), data, kind.default_epochs.to_string()],
+        )
     };
     add_grouped(&mut table, registry.tasks().iter().map(row).collect());
     for kind in registry.tasks().iter().filter(|kind| kind.default_data.len() > 1) {
         table.note(format!("{} runs on {}.", kind.name, kind.default_data.join(", ")));
     }
-    table.note("`rmo data list` describes the data sets, and `rmo bench --help` the tasks' options.");
+    table.note(
+        "`rmo data list` describes the data sets, and `rmo bench --help` the tasks' options.",
+    );
     table
 }
 
 fn optimizers(registry: &Registry) -> Table {
-    let mut table = Table::new(["family", "optimizer", "what it is", "names for --set"].map(Column::left));
+    let mut table =
+        Table::new(["family", "optimizer", "what it is", "names for --set"].map(Column::left));
     let mut methods = Vec::from_iter(registry.methods());
     methods.sort_by_key(|method| method.family);
     let row = |method: &Method| {
         let own = method.parameters.iter().map(|parameter| parameter.name.as_str());
         let names = Vec::from_iter(method.has_lr().then_some("lr").into_iter().chain(own));
-        (method.family.to_string(), vec![method.name.clone(), method.summary.clone(), names.join(", ")])
+        (
+            method.family.to_string(),
+            vec![method.name.clone(), method.summary.clone(), names.join(", ")],
+        )
     };
     add_grouped(&mut table, methods.into_iter().map(row).collect());
     let mut shared: Vec<String> = Vec::new();
     for method in registry.methods() {
-        let others = method.tunable().into_iter().filter(|parameter| !method.parameters.contains(parameter));
-        shared.extend(Vec::from_iter(others.map(|parameter| parameter.name).filter(|name| !shared.contains(name))));
+        let others =
+            method.tunable().into_iter().filter(|parameter| !method.parameters.contains(parameter));
+        shared.extend(Vec::from_iter(
+            others.map(|parameter| parameter.name).filter(|name| !shared.contains(name)),
+        ));
     }
-    table.note(format!("Where they apply, --set also takes {}, and a learned optimizer's checkpoint.", shared.join(", ")));
+    table.note(format!(
+        "Where they apply, --set also takes {}, and a learned optimizer's checkpoint.",
+        shared.join(", ")
+    ));
     table.note(format!(
         "`paper` is {}. `all` is every optimizer that applies to the task. `untuned` is those that \
          need no step size, with their defaults.",
@@ -71,7 +86,8 @@ fn optimizers(registry: &Registry) -> Table {
 }
 
 fn suites() -> Result<Table> {
-    let mut table = Table::new([Column::left("suite"), Column::right("cases"), Column::left("what it is")]);
+    let mut table =
+        Table::new([Column::left("suite"), Column::right("cases"), Column::left("what it is")]);
     for (name, _) in suite::BUILT_IN {
         let suite = Suite::load(name)?;
         table.row([suite.label(), suite.cases.len().to_string(), suite.summary]);

@@ -76,7 +76,7 @@ fn divergence_and_a_tiny_budget_are_results() {
     assert_eq!(home.column("wild/summary.csv", "status"), ["diverged", "ok"]);
     let tiny =
         home.run("bench --task clustering --optimizers rsgd,rgd --epochs 0.5 --lr 1 --out tiny");
-    assert_says(&tiny.stdout, &["too small for one step"]);
+    assert_says(&tiny.stdout, &["needs at least"]);
     assert_eq!(home.column("tiny/summary.csv", "status"), ["ok", "skipped"]);
 }
 
@@ -129,7 +129,11 @@ fn bad_input_gets_one_message_and_leaves_nothing() {
     home.altered("emg-covariances", "nan.h5", |x| x.values[64 * 5 + 3] = f64::NAN);
     home.altered("emg-covariances", "negative.h5", |x| x.values[64 * 9] *= -1.0);
     fs::write(home.path("cut.h5"), &fs::read(home.path("nan.h5")).unwrap()[..5000]).unwrap();
-    let cases: [(&str, &[&str]); 13] = [
+    let cases: [(&str, &[&str]); 17] = [
+        ("clustering --set rsgd.lr=1 --set rsgd.lr=2", &["`rsgd.lr` is set twice"]),
+        ("clustering --seeds 100001", &["from 1 to 100000"]),
+        ("completion --observed nan", &["--observed", "finite"]),
+        ("completion --lambda inf", &["--lambda", "finite"]),
         ("clustring", &["Did you mean `clustering`?"]),
         ("clustering --optimizers rsgdn", &["Did you mean `rsgd"]),
         ("clustering --data absent.h5", &["absent.h5"]),

@@ -3,6 +3,9 @@
 mod bench;
 mod compare;
 mod examples;
+mod folder;
+mod library;
+mod protocol;
 mod report;
 mod slurm;
 mod sweep;

@@ -92,7 +92,11 @@ fn a_failed_run_is_retried() {
     let mut files = home.path("out/store").read_dir().unwrap().map(|file| file.unwrap().path());
     let file = files.find(|file| file.to_str().unwrap().ends_with("-1.json")).unwrap();
     let run = fs::read_to_string(&file).unwrap();
-    fs::write(&file, run.replace(r#""status":"ok""#, r#""status":"failed""#)).unwrap();
+    let value = run.split_once(r#""value":"#).unwrap().1.strip_suffix('}').unwrap();
+    let failed = value.replace(r#""status":"ok""#, r#""status":"failed""#);
+    let checksum = |text: &str| format!("{:032x}", xxhash_rust::xxh3::xxh3_128(text.as_bytes()));
+    fs::write(&file, run.replace(value, &failed).replace(&checksum(value), &checksum(&failed)))
+        .unwrap();
     home.run(&format!("{QUICK} --out out"));
     assert_eq!(home.column("out/runs.csv", "status"), ["ok"; 6]);
     assert_eq!(home.losses("out"), losses);
