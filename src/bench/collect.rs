@@ -48,7 +48,13 @@ pub fn rows(manifest: &mut Manifest, archive: &dyn Archive, missing: Missing) ->
         if missing == Missing::LeftOut && finished().next().is_none() {
             continue;
         }
-        let yardstick = archive.record(&yardstick_key(entry)).unwrap_or_default();
+        let mut yardstick: Yardstick = archive.record(&yardstick_key(entry)).unwrap_or_default();
+        if yardstick.is_provisional {
+            yardstick.loss = finished()
+                .filter_map(|run| run.row.train_loss)
+                .chain(yardstick.loss)
+                .reduce(f64::min);
+        }
         let collector = Collector { plan, archive, entry, yardstick, missing };
         let pairs = entry.entrants.iter().zip(runs);
         let prepared =

@@ -18,6 +18,8 @@ pub struct Yardstick {
     pub kind: String,
     /// Gaps of smaller magnitude are rounding error.
     pub floor: Option<f64>,
+    /// Whether its search was cut short, so that any lower loss of a run takes its place.
+    pub is_provisional: bool,
     /// The default target.
     pub target: Option<f64>,
 }

@@ -3,15 +3,19 @@
 use std::sync::{Arc, PoisonError};
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
+use super::archive::key;
 use super::cases::ReferenceChoice;
 use super::context::Context;
 use super::entrants::fitted;
 use super::manifest::Entry;
 use super::monitor::Phase;
 use super::records::{Yardstick, yardstick_key};
-use super::registry::is_anonymous;
+use super::registry::{Preparation, is_anonymous};
+use super::roster::Contender;
 use crate::data::Dataset;
+use crate::optimizer::Budget;
 use crate::run::{Arena, Objective, Reference};
 use crate::task::{Options, Problem, Task, TaskKind};
 use crate::{Error, Result, guarded, reference};
@@ -31,6 +35,8 @@ pub struct Setup {
 struct Optima {
     instances: Vec<Reference>,
     practice: Vec<Reference>,
+    /// Whether a search was cut short.
+    capped: bool,
 }
 
 /// Sets a case up, and finds its reference if neither the archive nor the cache has it.
@@ -67,9 +73,14 @@ pub fn set_up(context: &Context, entry: &Entry) -> Result<Setup> {
         let yardstick = Yardstick {
             loss: known.map(|reference| reference.loss),
             kind: reference.kind().into(),
+            is_provisional: optima.capped,
             floor: Some(reference.floor()),
             target: known.map(|reference| reference.target()),
         };
+        if optima.capped {
+            let title = entry.title();
+            context.monitor.notice(format!("The search for the optimum of {title} was cut short at the cost of the comparison, so the best run may stand in for it"));
+        }
         context.keep_record(&yardstick_key(entry), &yardstick)?;
     }
     Ok(setup)
@@ -110,31 +121,89 @@ fn optima(context: &Context, entry: &Entry, problem: &Problem) -> Result<Optima>
                 problem.instances.iter().map(|task| Reference::given(&**task, loss)),
             );
             Ok(Optima {
+                capped: false,
                 practice: if is_same { instances.clone() } else { none(&problem.practice) },
                 instances,
             })
         }
-        _ => Ok(Optima { instances: none(&problem.instances), practice: none(&problem.practice) }),
+        _ => Ok(Optima {
+            capped: false,
+            instances: none(&problem.instances),
+            practice: none(&problem.practice),
+        }),
     }
 }
 
+/// The optimum by a closed form or a search. The search may cost as much as the comparison, and no more.
 fn search(context: &Context, entry: &Entry, problem: &Problem, is_same: bool) -> Result<Optima> {
-    if let Some(optima) = context.cache.record(&entry.problem_key) {
+    /// A search that may take more seconds than this is announced with its length.
+    const LONG_SEARCH: f64 = 60.0;
+    let epochs = comparison_epochs(context, entry, problem)?;
+    let capped_key = key(&json!([entry.problem_key, epochs]));
+    if let Some(optima) =
+        [&entry.problem_key, &capped_key].into_iter().find_map(|key| context.cache.record(key))
+    {
         return Ok(optima);
     }
     context.monitor.notice(format!("Finding the optimum of {}", entry.title()));
     let _progress = context.monitor.begin(Phase::Reference, entry.title(), 0);
-    let find = |tasks| {
-        reference::find(tasks)
-            .map_err(|cause| Error::input(format!("{}: {cause}", entry.source.data)))
+    let announce = |seconds: f64| {
+        if seconds > LONG_SEARCH {
+            let minutes = (seconds / 60.0).ceil();
+            context.monitor.notice(format!("That may take up to {minutes} minutes; --reference none or --reference LOSS skips it"));
+        }
     };
+    let named = |cause| Error::input(format!("{}: {cause}", entry.source.data));
+    let find = |tasks| reference::find_within(tasks, epochs, &announce).map_err(named);
     let instances = find(&problem.instances)?;
+    let practice = if is_same { instances.clone() } else { find(&problem.practice)? };
     let optima = Optima {
-        practice: if is_same { instances.clone() } else { find(&problem.practice)? },
-        instances,
+        capped: instances.capped || practice.capped,
+        instances: instances.optima,
+        practice: practice.optima,
     };
-    context.keep_record_in_cache(&entry.problem_key, &optima, is_anonymous(&entry.code))?;
+    let key = if optima.capped { &capped_key } else { &entry.problem_key };
+    context.keep_record_in_cache(key, &optima, is_anonymous(&entry.code))?;
     Ok(optima)
+}
+
+/// About the epochs that the plan spends on one instance of a problem, in all its cases.
+fn comparison_epochs(context: &Context, entry: &Entry, problem: &Problem) -> Result<f64> {
+    let (plan, manifest, kind) =
+        (context.plan(), &context.manifest, context.registry.task(&entry.case.task)?);
+    let twins = manifest
+        .cases
+        .iter()
+        .chain(&manifest.tuning_cases)
+        .filter(|other| other.problem_key == entry.problem_key);
+    let of_case = |case: &Entry| {
+        let batches_per_epoch = case.workload.batches_per_epoch(problem.practice[0].sampling());
+        let run = match case.workload.budget {
+            Budget::Epochs(epochs) => epochs,
+            Budget::Steps(steps) => steps as f64 / batches_per_epoch,
+            Budget::Seconds(_) => kind.default_epochs,
+        };
+        let preparation = |contender: &Contender| match contender.preparation {
+            Preparation::Tuned if contender.is_tuned => {
+                plan.effort.unwrap_or(plan.trials as f64 * run)
+            }
+            Preparation::Trained => {
+                plan.effort.unwrap_or(kind.training_steps as f64 / batches_per_epoch)
+            }
+            _ => 0.0,
+        };
+        let contenders = case.runners().filter_map(|entrant| context.contender(entrant));
+        contenders.map(|contender| preparation(contender) + plan.seeds as f64 * run).sum::<f64>()
+    };
+    Ok(twins.map(of_case).sum())
+}
+
+/// The losses that tuning and training measure from, if those came from a search that was cut short.
+/// They then depend on the plan, and so belong in the keys of the cache.
+pub fn capped_losses(context: &Context, entry: &Entry) -> Option<Vec<f64>> {
+    let optima =
+        context.archive.record(&entry.problem_key).filter(|optima: &Optima| optima.capped)?;
+    Some(optima.practice.iter().map(|optimum| optimum.loss).collect())
 }
 
 /// A task on a data set. `on_test`, its reported runs optimize on the test split.

@@ -42,11 +42,7 @@ impl Timing {
             fastest = fastest.min(seconds);
             all.push(seconds);
         }
-        Self {
-            runs: all.len() * instances,
-            seconds: median(all.into_iter()).unwrap_or(seconds),
-            calibration,
-        }
+        Self { runs: all.len() * instances, seconds: median(all).unwrap_or(seconds), calibration }
     }
 
     /// The faster of two.

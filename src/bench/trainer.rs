@@ -12,6 +12,7 @@ use super::records::Prepared;
 use super::registry::is_anonymous;
 use super::roster::Contender;
 use super::rows::{Case, Division, SummaryRow, TrainingRow};
+use super::setup::capped_losses;
 use super::tuning::Search;
 use crate::optimizer::{Budget, Workload, rsgd};
 use crate::run::Arena;
@@ -43,7 +44,13 @@ pub fn origin(context: &Context, entry: &Entry, contender: &Contender) -> Result
         recipe: contender.recipe.clone(),
         allowance: kind.training_steps,
         seed: plan.seed,
-        code: key(&json!([entry.problem_key, contender.code, plan.protocol(), plan.schedule])),
+        code: key(&json!([
+            entry.problem_key,
+            contender.code,
+            plan.protocol(),
+            plan.schedule,
+            capped_losses(context, entry)
+        ])),
     })
 }
 

@@ -11,6 +11,7 @@ use super::records::Prepared;
 use super::registry::{code_hash, is_anonymous};
 use super::roster::Contender;
 use super::rows::{Division, SummaryRow, TrialRow};
+use super::setup::capped_losses;
 use crate::optimizer::{Method, Settings, Workload};
 use crate::run::{Arena, Objective};
 use crate::tune::{self, Effort, Tuned};
@@ -30,7 +31,12 @@ impl Search<'_> {
     fn key(&self, context: &Context, workload: Workload) -> String {
         let optimizer: Value =
             json!([self.method.name, code_hash(&self.method.fingerprint), self.fixed]);
-        let case = json!([self.entry.problem_key, workload, deciding_cpu(workload)]);
+        let case = json!([
+            self.entry.problem_key,
+            workload,
+            deciding_cpu(workload),
+            capped_losses(context, self.entry)
+        ]);
         key(&json!(["tuning", case, optimizer, self.effort, context.plan().protocol()]))
     }
 

@@ -67,8 +67,10 @@ fn optimizers(registry: &Registry) -> Table {
     add_grouped(&mut table, methods.into_iter().map(row).collect());
     let mut shared: Vec<String> = Vec::new();
     for method in registry.methods() {
-        let others =
-            method.tunable().into_iter().filter(|parameter| !method.parameters.contains(parameter));
+        let others = method
+            .tunable()
+            .into_iter()
+            .filter(|parameter| method.parameters.iter().all(|own| own.name != parameter.name));
         shared.extend(Vec::from_iter(
             others.map(|parameter| parameter.name).filter(|name| !shared.contains(name)),
         ));

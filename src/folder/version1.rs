@@ -31,6 +31,7 @@ impl Version1 {
         let (loss, initial_gap) = (mean("loss")?, mean("initial_gap")?);
         Some(Yardstick {
             loss: Some(loss),
+            is_provisional: false,
             kind: if optima.iter().all(|optimum| optimum["exact"] == true) {
                 "exact"
             } else {
