@@ -16,14 +16,14 @@ jobs:
   compare:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           ref: ${{ github.event.pull_request.base.sha }}
       - name: Build the base
         run: |
           cargo build --release --locked
           cp "target/release/$BINARY" "$RUNNER_TEMP/before"
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           clean: false
       - name: Build the change
