@@ -1,5 +1,6 @@
 //! `rmo data`: list, inspect, import and fetch data sets.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use super::output::print;
 use crate::bench::Registry;
 use crate::bench::progress::notice;
 use crate::data::{
-    self, Content, Dataset, Fetch, Loaded, NAMED, Named, SampleShape, Samples, Source,
+    self, Content, Fetch, Inspection, Loaded, NAMED, Named, SampleShape, Samples, Source,
 };
 use crate::report::{Column, Table};
 use crate::task::Options;
@@ -42,7 +43,7 @@ enum Action {
         #[command(flatten, next_help_heading = "Reading")]
         reading: Source,
     },
-    /// Convert HDF5, NumPy, MATLAB, IDX, CSV or TSV files to rmo's layout
+    /// Convert arrays, tables, sparse matrices or graphs to rmo's layout
     Import {
         /// The files of one data set, such as its samples and its labels
         #[arg(required = true, value_name = "FILE")]
@@ -117,19 +118,26 @@ fn list() -> String {
         Column::right("sample"),
         Column::right("classes"),
         Column::left("what"),
+        Column::left("terms"),
     ]);
     for set in &NAMED {
         let (status, [train, test, sample, classes]) = match content(set) {
             Some(Content::Samples(samples)) => {
                 (if set.path().is_some() { "fetched" } else { "embedded" }, sizes(&samples))
             }
+            Some(Content::Graph(graph)) => {
+                let (edges, nodes) =
+                    (graph.edges.len().to_string(), format!("edge of {} nodes", graph.nodes.len()));
+                ("embedded", [edges, "0".into(), nodes, "0".into()])
+            }
             _ => ("not fetched", Default::default()),
         };
-        table.row([set.name, status, &train, &test, &sample, &classes, set.about]);
+        table.row([set.name, status, &train, &test, &sample, &classes, set.about, set.terms]);
     }
     table.note(
         "Use a set with --data NAME. `rmo data fetch NAME` downloads one that is not fetched.",
     );
+    table.note("datasets/README.md in the package has each set's credit, and the text or address of its licence.");
     table.to_terminal()
 }
 
@@ -161,6 +169,13 @@ fn summary(content: &Content) -> String {
             format!("{train} training and {test} test entries of a {rows}×{columns} matrix")
         }
         Content::Maps(maps) => format!("{} weighted maps", maps.len()),
+        Content::Graph(graph) => {
+            format!("a graph of {} nodes and {} edges", graph.nodes.len(), graph.edges.len())
+        }
+        Content::Poses(poses) => {
+            let (nodes, edges) = (poses.graph.nodes.len(), poses.graph.edges.len());
+            format!("{edges} rotations in SO({}) between {nodes} nodes", poses.dimension)
+        }
     }
 }
 
@@ -170,10 +185,10 @@ fn inspect(source: &Source, registry: &Registry) -> Result<String> {
     if !inspection.arrays.is_empty() {
         let columns = [Column::left("array"), Column::right("shape"), Column::left("holds")];
         let rows =
-            inspection.arrays.into_iter().map(|array| [array.name, array.shape, array.holds]);
+            inspection.arrays.iter().cloned().map(|array| [array.name, array.shape, array.holds]);
         sections.push(abridged(columns, rows));
     }
-    match inspection.loaded {
+    match &inspection.loaded {
         Err(problem) => sections.push(format!("Problem: {problem}\n")),
         Ok(Loaded { dataset, notices }) => {
             let notes: String = notices.iter().map(|notice| format!("Note: {notice}\n")).collect();
@@ -185,27 +200,26 @@ fn inspect(source: &Source, registry: &Registry) -> Result<String> {
                 }
                 _ => {}
             }
-            sections.push(fitting_tasks(source, dataset, registry));
         }
     }
+    sections.push(fitting_tasks(source, &inspection, registry));
     Ok(sections.join("\n"))
 }
 
 /// The command for each task that the data fits, and why it does not fit the others of its kind.
-fn fitting_tasks(source: &Source, mut dataset: Dataset, registry: &Registry) -> String {
-    /// More of a class than any task needs. Setting a task up on all of it could take long.
-    const ENOUGH: usize = 100;
-    if let Content::Samples(samples) = &mut dataset.content {
-        *samples = samples.thinned(ENOUGH).into();
-    }
-    let (mut fits, mut misfits) = (String::new(), String::new());
-    for kind in registry.tasks().iter().filter(|kind| kind.wants.takes(&dataset.content)) {
-        match kind.build(&dataset, &Options::default()) {
-            Ok(_) => fits += &format!("  rmo bench --task {} {}\n", kind.name, flags(source)),
-            Err(cause) => misfits += &format!("  {cause}\n"),
+fn fitting_tasks(source: &Source, inspection: &Inspection, registry: &Registry) -> String {
+    let (mut fits, mut refusals) = (String::new(), String::new());
+    let mut miniatures = HashMap::new();
+    for kind in registry.tasks() {
+        let Some(dataset) = inspection.dataset_for(kind.wants) else { continue };
+        let miniature = miniatures.entry(kind.wants).or_insert_with(|| dataset.miniature());
+        let variants = kind.variants(&Options::default());
+        match variants.iter().try_for_each(|options| kind.build(miniature, options).map(drop)) {
+            Ok(()) => fits += &format!("  rmo bench --task {} {}\n", kind.name, flags(source)),
+            Err(cause) => refusals += &format!("  {cause}\n"),
         }
     }
-    [("It fits:", fits), ("It does not fit:", misfits)]
+    [("It fits:", fits), ("It does not fit, to judge by a part of it:", refusals)]
         .iter()
         .filter(|(_, lines)| !lines.is_empty())
         .map(|(heading, lines)| format!("{heading}\n{lines}"))

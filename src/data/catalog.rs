@@ -11,37 +11,51 @@ pub struct Named {
     pub name: &'static str,
     /// What it is, in a few words.
     pub about: &'static str,
+    /// The licence or other terms of its use.
+    pub terms: &'static str,
     /// Its file, if that is in the binary.
     pub(super) embedded: Option<&'static [u8]>,
 }
 
 macro_rules! embedded {
-    ($name:literal, $about:literal) => {
+    ($name:literal, $extension:literal, $about:literal, $terms:literal) => {
         Named {
             name: $name,
             about: $about,
-            embedded: Some(include_bytes!(concat!("../../datasets/", $name, ".h5"))),
+            terms: $terms,
+            embedded: Some(include_bytes!(concat!("../../datasets/", $name, ".", $extension))),
         }
     };
 }
 
-const fn fetched(name: &'static str, about: &'static str) -> Named {
-    Named { name, about, embedded: None }
+const fn fetched(name: &'static str, about: &'static str, terms: &'static str) -> Named {
+    Named { name, about, terms, embedded: None }
 }
 
 /// Every data set that has a name.
-pub static NAMED: [Named; 11] = [
-    embedded!("mnist-10k", "the first MNIST digits"),
-    embedded!("texture-covariances", "stands in for Kylberg"),
-    embedded!("texture-features", "ResNet features of textures"),
-    embedded!("fashion-features", "ResNet features of Fashion-MNIST"),
-    embedded!("orl-faces", "ORL faces; stands in for YaleB"),
-    embedded!("emg-covariances", "EMG of hand gestures"),
-    embedded!("segment", "UCI Image Segmentation"),
-    embedded!("letters", "UCI Letter Recognition"),
-    fetched("mnist", "all of MNIST"),
-    fetched("kylberg", "the paper's Kylberg textures"),
-    fetched("yaleb", "the paper's Extended YaleB faces"),
+pub static NAMED: [Named; 12] = [
+    embedded!("mnist-10k", "h5", "the first MNIST digits", "CC BY-SA 3.0"),
+    embedded!("texture-covariances", "h5", "stands in for Kylberg", "CC0, MIT, public domain"),
+    embedded!("texture-features", "h5", "ResNet features of textures", "CC0, MIT, public domain"),
+    embedded!("fashion-features", "h5", "ResNet features of Fashion-MNIST", "MIT"),
+    embedded!(
+        "orl-faces",
+        "h5",
+        "ORL faces; stands in for YaleB",
+        "credit AT&T Laboratories Cambridge"
+    ),
+    embedded!("emg-covariances", "h5", "EMG of hand gestures", "MIT"),
+    embedded!("segment", "h5", "UCI Image Segmentation", "CC BY 4.0"),
+    embedded!("letters", "h5", "UCI Letter Recognition", "CC BY 4.0"),
+    embedded!(
+        "wordnet-mammals",
+        "tsv",
+        "WordNet's mammals and their ancestors",
+        "WordNet 3.0 licence"
+    ),
+    fetched("mnist", "all of MNIST", "CC BY-SA 3.0"),
+    fetched("kylberg", "the paper's Kylberg textures", "none stated"),
+    fetched("yaleb", "the paper's Extended YaleB faces", "none stated"),
 ];
 
 pub(super) fn names() -> impl Iterator<Item = &'static str> {

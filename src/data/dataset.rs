@@ -132,6 +132,37 @@ pub struct WeightedMap {
     pub weight: f64,
 }
 
+/// An edge between two different nodes.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Edge {
+    /// The node that the file names first, from 0.
+    pub from: u32,
+    /// The node that it names second.
+    pub to: u32,
+    /// A finite number of either sign; 1 if the file has no weights.
+    pub weight: f64,
+}
+
+/// A graph. An undirected edge is listed once, and a node may have no edge.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Graph {
+    /// The name that the file gives each node.
+    pub nodes: Vec<String>,
+    /// The edges, in the order of the file. Never empty.
+    pub edges: Vec<Edge>,
+}
+
+/// Measured rotations between the nodes of a pose graph.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Poses {
+    /// Which nodes were compared. A pair may be measured more than once.
+    pub graph: Graph,
+    /// The side d of a rotation matrix.
+    pub dimension: usize,
+    /// For each edge, row by row, the d×d rotation R with R_to ≈ R_from·R.
+    pub rotations: Vec<f64>,
+}
+
 /// The kinds of data that tasks take.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Content {
@@ -141,6 +172,43 @@ pub enum Content {
     Entries(Entries),
     /// A Brascamp-Lieb datum.
     Maps(Vec<WeightedMap>),
+    /// A graph with weighted edges.
+    Graph(Graph),
+    /// A graph with a relative rotation on each edge.
+    Poses(Poses),
+}
+
+/// The kind of data that a task takes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Wanted {
+    /// Vectors; images are flattened.
+    Vectors,
+    /// Symmetric positive definite matrices.
+    Spd,
+    /// The observed entries of a matrix or, from a dense file, vectors.
+    Entries,
+    /// A Brascamp-Lieb datum.
+    Maps,
+    /// A graph with weighted edges.
+    Graph,
+    /// A graph with a relative rotation on each edge.
+    Poses,
+}
+
+impl Wanted {
+    /// Whether a task that wants this takes `content` as it is.
+    pub(crate) fn takes(self, content: &Content) -> bool {
+        match content {
+            Content::Samples(samples) => match samples.train.shape {
+                SampleShape::Vector(_) => matches!(self, Self::Vectors | Self::Entries),
+                SampleShape::Spd(_) => self == Self::Spd,
+            },
+            Content::Entries(_) => self == Self::Entries,
+            Content::Maps(_) => self == Self::Maps,
+            Content::Graph(_) => self == Self::Graph,
+            Content::Poses(_) => self == Self::Poses,
+        }
+    }
 }
 
 /// A named data set.

@@ -11,8 +11,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use sha2::{Digest, Sha256};
 
 use super::published::{self, Conversion, Original, Publication};
-use super::shelf::Shelf;
-use super::{Content, Loaded, SampleShape, Source, Split, Values, format, layout, load};
+use super::source::Request;
+use super::{Content, Loaded, SampleShape, Source, Split, Values, format, layout, load, open};
 use crate::{Error, Result};
 
 /// How to fetch a data set.
@@ -41,7 +41,8 @@ impl Fetch {
         };
         let paths = publication.files.iter().map(save).collect::<Result<Vec<PathBuf>>>()?;
         let source = Source::default();
-        let mut loaded = load::read(&Shelf::of_files(&paths, &source)?, &source, None)?;
+        let mut loaded =
+            load::read(&open::files(&paths, &source)?, Request { source: &source, wanted: None })?;
         if let Content::Samples(samples) = &mut loaded.dataset.content {
             let samples = Arc::make_mut(samples);
             for split in [&mut samples.train].into_iter().chain(&mut samples.test) {
@@ -104,7 +105,7 @@ fn verified(bytes: impl Read, original: &Original) -> io::Result<Vec<u8>> {
     let style = style.map_err(io::Error::other)?;
     let progress = ProgressBar::new(original.size).with_style(style).with_message(original.name);
     let mut all = Vec::new();
-    let unpacked = format::unpacked(BufReader::new(bytes))?;
+    let unpacked = format::input::unpacked(BufReader::new(bytes))?;
     let outcome = progress.wrap_read(unpacked).take(original.size + 1).read_to_end(&mut all);
     progress.finish_and_clear();
     outcome.map_err(|cause| {

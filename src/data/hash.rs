@@ -2,12 +2,12 @@
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{Content, Dataset, SampleShape, Split, Values};
+use super::{Content, Dataset, Graph, SampleShape, Split, Values};
 
 impl Dataset {
     /// A hash of everything that a task computes with, as 32 hexadecimal digits.
     ///
-    /// The names of the set and of its classes are left out. The hash is the same on every
+    /// The names of the set, its classes and its nodes are left out. The hash is the same on every
     /// machine and in every release.
     pub fn hash(&self) -> String {
         let mut hasher = Hasher(Xxh3::new());
@@ -28,6 +28,11 @@ impl Dataset {
                     hasher.doubles("weight", &[map.weight]);
                     map.rows.iter().for_each(|row| hasher.doubles("row", row));
                 }
+            }
+            Content::Graph(graph) => hasher.graph(graph),
+            Content::Poses(poses) => {
+                hasher.graph(&poses.graph);
+                hasher.doubles("rotations", &poses.rotations);
             }
         }
         format!("{:032x}", hasher.0.digest128())
@@ -50,6 +55,13 @@ impl Hasher {
         }
         self.counts("labels", split.labels.as_deref().unwrap_or_default());
         self.counts("cameras", split.cameras.as_deref().unwrap_or_default());
+    }
+
+    fn graph(&mut self, graph: &Graph) {
+        self.counts("nodes", &[graph.nodes.len()]);
+        self.list("from", &graph.edges, |edge| edge.from.to_le_bytes());
+        self.list("to", &graph.edges, |edge| edge.to.to_le_bytes());
+        self.list("weights", &graph.edges, |edge| edge.weight.to_le_bytes());
     }
 
     fn counts(&mut self, tag: &str, counts: &[usize]) {

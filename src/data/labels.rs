@@ -6,7 +6,8 @@ use super::stored::{Cells, Stored};
 use super::texts::Texts;
 use crate::Result;
 
-/// Reads one class name for each of `count` samples, from a list or a one-hot matrix.
+/// Reads one class name for each of `count` samples, from a list or a one-hot matrix. A missing
+/// label is the empty name.
 pub fn read(array: &Stored, count: usize) -> Result<Texts> {
     const REMEDY: &str = "Name other labels with --y or --label, or pass --no-labels";
     if array.long_axes().len() > 1 {
@@ -16,7 +17,8 @@ pub fn read(array: &Stored, count: usize) -> Result<Texts> {
             ))
         });
     }
-    let names = names(array).map_err(|error| crate::Error::input(format!("{error}. {REMEDY}")))?;
+    let names =
+        names_or_gaps(array).map_err(|error| crate::Error::input(format!("{error}. {REMEDY}")))?;
     if names.codes.len() != count {
         return Err(array.error(format!("{} labels for {count} samples", names.codes.len())));
     }
@@ -25,18 +27,37 @@ pub fn read(array: &Stored, count: usize) -> Result<Texts> {
 
 /// Reads a list of names: text, or whole numbers of any type.
 pub fn names(array: &Stored) -> Result<Texts> {
+    let names = names_or_gaps(array)?;
+    match first_missing(&names) {
+        Some(at) => Err(array.error(format!("element {at} (from 0) is missing"))),
+        None => Ok(names),
+    }
+}
+
+/// The place of the first name that is missing.
+pub fn first_missing(names: &Texts) -> Option<usize> {
+    names.iter().position(str::is_empty)
+}
+
+/// As [`names`], with an empty name for each NaN.
+pub fn names_or_gaps(array: &Stored) -> Result<Texts> {
     let values = match array.read_along(0)? {
         Cells::Text(names) => return Ok(names),
         Cells::Numbers(values) => values,
     };
-    if let Some(at) = values.iter().position(|value| value.fract() != 0.0) {
+    if let Some(at) = values.iter().position(|value| value.fract() != 0.0 && !value.is_nan()) {
         let value = values.get(at);
         return Err(array.error(format!(
             "element {at} (from 0) is {value}, where a whole number or text should be"
         )));
     }
+    let name = |bits| {
+        Some(f64::from_bits(bits)).filter(|value| !value.is_nan()).map(|value| value.to_string())
+    };
     // Adding 0 turns −0 into 0.
-    Ok(values.iter().map(|value| (value + 0.0).to_string()).collect())
+    Ok(Texts::of_keys(values.iter().map(|value| (value + 0.0).to_bits()), |bits| {
+        name(bits).unwrap_or_default()
+    }))
 }
 
 /// The classes of a one-hot matrix, or the first sample that has no single one.
@@ -61,26 +82,30 @@ fn one_hot(array: &Stored, count: usize) -> Result<Result<Texts, usize>> {
 pub struct Numbering {
     /// The names, in the order of their numbers.
     pub names: Vec<String>,
-    /// How many of them the first split has.
-    pub in_first: usize,
 }
 
 impl Numbering {
     pub fn new(first: Option<&Texts>, second: Option<&Texts>) -> Self {
         let mut seen = HashSet::new();
         let [mut names, later] = [first, second].map(|texts| {
-            sorted(texts.into_iter().flat_map(Texts::iter).filter(|name| seen.insert(*name)))
+            sorted(
+                texts
+                    .into_iter()
+                    .flat_map(|texts| &texts.names)
+                    .map(String::as_str)
+                    .filter(|name| seen.insert(*name)),
+            )
         });
-        let in_first = names.len();
         names.extend(later);
-        Self { names, in_first }
+        Self { names }
     }
 
     /// The number of each element of a list that [`Self::new`] was given.
     pub fn of(&self, texts: &Texts) -> Vec<usize> {
         let numbers: HashMap<&str, usize> =
             self.names.iter().map(String::as_str).zip(0..).collect();
-        texts.iter().map(|name| numbers[name]).collect()
+        let by_code: Vec<usize> = texts.names.iter().map(|name| numbers[name.as_str()]).collect();
+        texts.codes.iter().map(|&code| by_code[code as usize]).collect()
     }
 }
 

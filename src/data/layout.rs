@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::hdf5::{self, Writer, Written};
-use super::{Content, Entries, Entry, SampleShape, Samples, Split, Values, WeightedMap};
+use super::{Content, Entries, Entry, Graph, SampleShape, Samples, Split, Values, WeightedMap};
 use crate::Result;
 
 const VERSION_ATTRIBUTE: &str = "rmo_data_version";
@@ -36,6 +36,12 @@ pub fn write(path: &Path, content: &Content) -> Result<()> {
                 write_entries(file, "test", &entries.test, entries)
             }
             Content::Maps(maps) => write_maps(file, maps),
+            Content::Graph(graph) => write_graph(file, graph),
+            Content::Poses(poses) => {
+                write_graph(file, &poses.graph)?;
+                let shape = [poses.graph.edges.len(), poses.dimension, poses.dimension];
+                file.numbers("edges/rotation", &shape, &poses.rotations, 1.0)
+            }
         }
     })
 }
@@ -70,6 +76,14 @@ fn write_entries(file: &mut Writer, group: &str, split: &[Entry], all: &Entries)
     write_names(file, &format!("{group}/column"), &all.columns, columns)?;
     let values: Vec<f64> = split.iter().map(|entry| entry.value).collect();
     file.numbers(&format!("{group}/value"), &[values.len()], &values, 1.0)
+}
+
+fn write_graph(file: &mut Writer, Graph { nodes, edges }: &Graph) -> Written {
+    write_names(file, "nodes", nodes, 0..nodes.len())?;
+    write_names(file, "edges/from", nodes, edges.iter().map(|edge| edge.from as usize))?;
+    write_names(file, "edges/to", nodes, edges.iter().map(|edge| edge.to as usize))?;
+    let weights: Vec<f64> = edges.iter().map(|edge| edge.weight).collect();
+    file.numbers("edges/weight", &[weights.len()], &weights, 1.0)
 }
 
 fn write_maps(file: &mut Writer, maps: &[WeightedMap]) -> Written {

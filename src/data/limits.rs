@@ -23,11 +23,11 @@ pub fn count(shape: &[usize]) -> Result<usize, String> {
     }
 }
 
-/// Checks that an array of `size`-byte elements fits both the limit and the `room`, in bytes,
+/// Checks that an array of `size`-byte elements fits both the limit and the `capacity`, in bytes,
 /// that its file could hold. Returns the number of elements.
-pub fn admit(shape: &[usize], size: usize, room: u64) -> Result<usize, String> {
+pub fn check_size(shape: &[usize], size: usize, capacity: u64) -> Result<usize, String> {
     let count = count(shape)?;
-    if (count as u64).saturating_mul(size as u64) > room {
+    if (count as u64).saturating_mul(size as u64) > capacity {
         return Err(format!(
             "it declares {} values, more than the file holds: the file is cut short, damaged or \
              was never filled",
@@ -45,4 +45,16 @@ pub fn reserve(bytes: usize) -> Result<(), String> {
     // Without this the optimizer removes the allocation, and with it the answer.
     std::hint::black_box(&probe);
     granted.map_err(|_| format!("it needs {} MB, more memory than is available", bytes / 1_000_000))
+}
+
+/// Checks the number of nodes that a graph declares against its edges, since every node costs memory.
+pub fn check_nodes(nodes: usize, edges: usize) -> Result<(), String> {
+    /// How many nodes may lack an edge.
+    const MAX_ISOLATED: usize = 1 << 20;
+    if nodes > 2 * edges + MAX_ISOLATED {
+        return Err(format!(
+            "it declares {nodes} nodes for {edges} edges, and at most {MAX_ISOLATED} may have no edge"
+        ));
+    }
+    Ok(())
 }

@@ -1,39 +1,15 @@
-//! From a [`Source`] to a checked [`Dataset`]: loading, inspecting and importing.
+//! From a [`Source`] to a checked [`Dataset`]: loading and importing.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::shelf::Shelf;
-use super::stored::{Kind, Stored};
-use super::{Content, Dataset, SampleShape, Source, entries, layout, maps, samples, wording};
+use super::archive::Archive;
+use super::source::Request;
+use super::stored::Stored;
+use super::{
+    Content, Dataset, Source, Wanted, choose, entries, graph, layout, maps, open, samples,
+};
 use crate::{Error, Result};
-
-/// The kind of data that a task takes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Wanted {
-    /// Vectors; images are flattened.
-    Vectors,
-    /// Symmetric positive definite matrices.
-    Spd,
-    /// The observed entries of a matrix or, from a dense file, vectors.
-    Entries,
-    /// A Brascamp-Lieb datum.
-    Maps,
-}
-
-impl Wanted {
-    /// Whether a task that wants this takes `content` as it is.
-    pub(crate) fn takes(self, content: &Content) -> bool {
-        match content {
-            Content::Samples(samples) => match samples.train.shape {
-                SampleShape::Vector(_) => matches!(self, Self::Vectors | Self::Entries),
-                SampleShape::Spd(_) => self == Self::Spd,
-            },
-            Content::Entries(_) => self == Self::Entries,
-            Content::Maps(_) => self == Self::Maps,
-        }
-    }
-}
 
 /// A data set, and what the user should know about how it was read.
 #[derive(Debug, Clone)]
@@ -44,103 +20,106 @@ pub struct Loaded {
     pub notices: Vec<String>,
 }
 
-/// One array of a file, in words.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Listing {
-    /// What `--x` and `--y` call it.
-    pub name: String,
-    /// Its shape, such as `100×5×5`.
-    pub shape: String,
-    /// What its elements are.
-    pub holds: String,
-}
-
-/// A file's arrays, and what they come to.
-#[derive(Debug, Clone)]
-pub struct Inspection {
-    /// The arrays, whether or not they are used.
-    pub arrays: Vec<Listing>,
-    /// The data set, or what stands in its way.
-    pub loaded: Result<Loaded>,
-}
-
 /// Reads and checks the data set that `source` names.
 pub fn load(source: &Source, wanted: Wanted) -> Result<Loaded> {
-    read(&Shelf::open(source, Some(wanted))?, source, Some(wanted))
-}
-
-/// Lists the arrays of `source`, and reads them as whatever kind of data they are.
-///
-/// It is an error only if the file cannot be listed.
-pub fn inspect(source: &Source) -> Result<Inspection> {
-    let shelf = Shelf::open(source, None)?;
-    let listing = |array: &Stored| Listing {
-        name: array.name.clone(),
-        shape: wording::shape(&array.shape),
-        holds: match &array.kind {
-            _ if array.is_empty() => "nothing".into(),
-            Kind::Numbers if array.scale != 1.0 => format!("numbers, times {}", array.scale),
-            Kind::Numbers => "numbers".into(),
-            Kind::Text => "text".into(),
-            Kind::Other(holds) => holds.clone(),
-        },
-    };
-    Ok(Inspection {
-        arrays: shelf.listed().map(listing).collect(),
-        loaded: read(&shelf, source, None),
-    })
+    let request = Request { source, wanted: Some(wanted) };
+    read(&open::named(request)?, request)
 }
 
 /// Reads `files` as one data set, as `reading` says, and replaces `out` with it in rmo's layout.
+///
+/// It refuses an `out` that is one of the files that the data comes from.
 pub fn import(files: &[PathBuf], reading: &Source, out: &Path) -> Result<Loaded> {
-    let shelf = match files {
-        [only] => {
-            Shelf::open(&Source { data: only.to_string_lossy().into(), ..reading.clone() }, None)?
-        }
-        _ => Shelf::of_files(files, reading)?,
+    let source = &Source {
+        data: files.first().map_or(String::new(), |f| f.to_string_lossy().into()),
+        ..reading.clone()
     };
-    let loaded = read(&shelf, reading, None)?;
+    let request = Request { source, wanted: None };
+    let archive =
+        if files.len() == 1 { open::named(request)? } else { open::files(files, source)? };
+    let loaded = read(&archive, request)?;
     layout::write(out, &loaded.dataset.content)?;
     Ok(loaded)
 }
 
-/// Reads `shelf` as the kind of data that is `wanted` or, with `None`, as the kind that it is.
-pub(super) fn read(shelf: &Shelf, source: &Source, wanted: Option<Wanted>) -> Result<Loaded> {
+/// Reads `archive` as the kind of data that is wanted or, if none is, as the kind that it is.
+pub(super) fn read(archive: &Archive, request: Request) -> Result<Loaded> {
+    let source = request.source;
     check_flags(source)?;
-    let second =
-        source.test_data.as_ref().map(|path| Shelf::of_file(path, source, wanted)).transpose()?;
-    let shelves = || [shelf].into_iter().chain(&second);
+    let second = source.test_data.as_ref().map(|path| open::file(path, request)).transpose()?;
+    let archives = || [archive].into_iter().chain(&second);
     let is_for_tables =
         source.label.is_some() || !source.ignore.is_empty() || !source.triplets.is_empty();
-    if is_for_tables && !shelves().any(|shelf| shelf.has_table) {
-        return Err(shelf.error(
+    if is_for_tables && !archives().any(|archive| archive.has_table) {
+        return Err(archive.error(
             "--label, --ignore and --triplets are for tables. Name arrays with --x and --y",
         ));
     }
-    let mut notices = shelves().flat_map(|shelf| shelf.notices.clone()).collect();
-    let is_free = source.x.is_none();
-    let content = if wanted == Some(Wanted::Maps) || (is_free && maps::are_on(shelf)) {
-        if wanted.is_some_and(|wanted| wanted != Wanted::Maps) {
-            return Err(shelf.error("it holds maps and weights, which only `brascamp-lieb` takes"));
-        }
-        Content::Maps(maps::read(shelf)?)
-    } else if is_free && entries::are_on(shelf) {
-        if wanted.is_some_and(|wanted| wanted != Wanted::Entries) {
-            return Err(shelf
-                .error("it holds (row, column, value) triplets, which only `completion` takes"));
-        }
-        Content::Entries(entries::read(shelf, second.as_ref(), source, &mut notices)?)
-    } else {
-        Content::Samples(Arc::new(samples::read(
-            shelf,
-            second.as_ref(),
-            source,
-            wanted,
-            &mut notices,
-        )?))
-    };
-    let dataset = Dataset { name: shelf.name.clone(), origin: shelf.origin.clone(), content };
+    let mut notices = archives().flat_map(|archive| archive.notices.clone()).collect();
+    choose::refuse_unreadable(archive, source)?;
+    second.iter().try_for_each(|second| {
+        choose::refuse_unreadable(
+            second,
+            &Source {
+                x: source.test_x.clone(),
+                y: source.test_y.clone(),
+                no_labels: source.no_labels,
+                test_x: source.test_x.clone(),
+                ..Source::default()
+            },
+        )
+    })?;
+    let content = content(archive, second.as_ref(), request, &mut notices)?;
+    let dataset = Dataset { name: archive.name.clone(), origin: archive.origin.clone(), content };
     Ok(Loaded { dataset, notices })
+}
+
+fn content(
+    archive: &Archive,
+    second: Option<&Archive>,
+    request: Request,
+    notices: &mut Vec<String>,
+) -> Result<Content> {
+    let Request { source, wanted } = request;
+    let only_for = |takers: &[Wanted], holds: &str| match wanted {
+        Some(wanted) if !takers.contains(&wanted) => {
+            Err(archive.error(format!("it holds {holds}")))
+        }
+        _ => Ok(()),
+    };
+    if wanted == Some(Wanted::Poses) {
+        let graph =
+            graph::is_in(archive, source).then(|| graph::read(archive, source, true, notices));
+        let poses = graph.transpose()?.filter(|content| Wanted::Poses.takes(content));
+        return poses.ok_or_else(|| {
+            archive.error(
+                "the task takes a rotation on each edge: a g2o file, or the array `edges/rotation`",
+            )
+        });
+    } else if request.wants_graph() || graph::is_in(archive, source) {
+        only_for(&[Wanted::Graph], "a graph, which the task does not take")?;
+        return graph::read(archive, source, wanted.is_none(), notices);
+    } else if wanted == Some(Wanted::Maps) || (source.x.is_none() && maps::are_in(archive)) {
+        only_for(&[Wanted::Maps], "maps and weights, which only `brascamp-lieb` takes")?;
+        return Ok(Content::Maps(maps::read(archive)?));
+    } else if entries::are_in(archive, source) {
+        only_for(
+            &[Wanted::Entries],
+            "(row, column, value) triplets, which are for tasks such as `completion`",
+        )?;
+        return Ok(Content::Entries(entries::of_triplets(archive, second, source, notices)?));
+    }
+    // With no task to go by, a sparse matrix is samples if it has labels or is said to lack them.
+    let is_bare_sparse = || {
+        let train = archive.listed().any(Stored::is_sparse).then(|| choose::train(archive, source));
+        matches!(train, Some(Ok(train)) if train.x.is_sparse() && train.y.is_none() && !source.no_labels)
+    };
+    if wanted.map_or_else(is_bare_sparse, |wanted| wanted == Wanted::Entries)
+        && let Some(entries) = entries::of_matrix(archive, second, source, notices)?
+    {
+        return Ok(Content::Entries(entries));
+    }
+    Ok(Content::Samples(Arc::new(samples::read(archive, second, request, notices)?)))
 }
 
 fn check_flags(source: &Source) -> Result<()> {

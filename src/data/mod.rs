@@ -1,9 +1,11 @@
 //! Data sets in and out.
 //!
-//! Every format (`format`, `table`, [`hdf5`]) is read into the same named arrays (`stored`), which
-//! make up a `shelf`. From there the format no longer matters: `choose` picks the arrays, `axis`
-//! finds the samples in them, and `samples`, `entries` or `maps` checks and builds the data set.
+//! Every format (`format`, `table`, [`hdf5`]) and [`Arrays`] in memory are read into the same named
+//! arrays (`stored`), which make up an `archive`. From there the format no longer matters: `choose`
+//! picks the arrays, `axis` finds the samples in them, and `samples`, `entries`, `graph` or `maps`
+//! checks and builds the data set.
 
+mod archive;
 mod axis;
 mod catalog;
 mod choose;
@@ -11,18 +13,22 @@ mod dataset;
 mod entries;
 mod fetch;
 mod format;
+mod graph;
 mod hash;
 pub mod hdf5;
 mod holdout;
+mod inspect;
 mod labels;
 mod layout;
 mod limits;
 mod load;
 mod maps;
+mod memory;
+mod miniature;
 mod naming;
+mod open;
 mod published;
 mod samples;
-mod shelf;
 mod source;
 mod spd;
 mod stored;
@@ -33,11 +39,11 @@ mod wording;
 
 pub(crate) use catalog::{NAMED, Named};
 pub use dataset::{
-    Content, Dataset, Entries, Entry, SampleShape, Samples, Split, Values, WeightedMap,
+    Content, Dataset, Edge, Entries, Entry, Graph, Poses, SampleShape, Samples, Split, Values,
+    Wanted, WeightedMap,
 };
 pub(crate) use fetch::Fetch;
-pub use load::{Inspection, Listing, Loaded, Wanted, import, inspect, load};
+pub use inspect::{Inspection, Listing, inspect};
+pub use load::{Loaded, import, load};
+pub use memory::{Array, Arrays};
 pub use source::{DecimalMark, SampleAxis, Source, is_synthetic};
-
-const NO_TEST_SPLIT: &str = "there is no test split, so there are no test scores. \
-    --test-fraction 0.2 makes one, and --test-data FILE reads one";

@@ -1,14 +1,22 @@
 //! Reads the chosen arrays as vectors or SPD matrices, and numbers their classes.
 
+use super::archive::Archive;
 use super::choose::{self, Choice};
 use super::labels::{self, Numbering};
-use super::shelf::Shelf;
+use super::source::Request;
 use super::stored::{Kind, Stored};
 use super::texts::Texts;
-use super::wording::{self, list, quoted};
+use super::wording::{self, DROP_MISSING, NO_TEST_SPLIT, counted, list, quoted};
 use super::{SampleAxis, SampleShape, Samples, Source, Split, Values, Wanted};
 use super::{axis, holdout, limits, spd};
 use crate::Result;
+
+/// The samples of one split, before it is known whether they are vectors or matrices.
+struct Rows {
+    values: Values,
+    labels: Option<Texts>,
+    cameras: Option<Texts>,
+}
 
 /// A split whose labels and cameras are still names.
 struct Part {
@@ -17,43 +25,43 @@ struct Part {
     cameras: Option<Texts>,
 }
 
-/// The samples on `shelf`. `second` is the file of `--test-data`.
+/// The samples in `archive`. `second` is the file of `--test-data`.
 pub fn read(
-    shelf: &Shelf,
-    second: Option<&Shelf>,
-    source: &Source,
-    wanted: Option<Wanted>,
+    archive: &Archive,
+    second: Option<&Archive>,
+    Request { source, wanted }: Request,
     notices: &mut Vec<String>,
 ) -> Result<Samples> {
-    let train = choose::train(shelf, source)?;
+    let mut train = choose::train(archive, source)?;
     check(&train)?;
-    let test = choose::test(shelf, second, &train, source)?;
+    let test = choose::test(archive, second, &mut train, source)?;
     test.iter().try_for_each(check)?;
     if let (Some(test), Some(_)) = (&test, source.test_fraction) {
         return Err(test.x.error("this is a test split already, so leave out --test-fraction"));
     }
 
     let train_axis = axis::of_train(&train, test.as_ref(), source.sample_axis)?;
-    let values = finite_values(&train.x, train_axis)?;
-    let shape = sample_shape(&train.x, train_axis, &values, wanted, source.shrinkage.is_some())?;
-    let mut parts = vec![part(&train, values, shape, source)?];
-    notices.extend(report(&train, train_axis, "training", shelf));
+    let rows = complete_rows(&train, train_axis, source, notices)?;
+    let shape =
+        sample_shape(&train.x, train_axis, &rows.values, wanted, source.shrinkage.is_some())?;
+    let mut parts = vec![part(&train.x, rows, shape, source)?];
+    notices.extend(report(&train, train_axis, "training", archive));
     if let Some(test) = &test {
         let axis = axis::of_test(test, &train.x, train_axis)?;
-        parts.push(part(test, finite_values(&test.x, axis)?, shape, source)?);
-        notices.extend(report(test, axis, "test", second.unwrap_or(shelf)));
+        parts.push(part(&test.x, complete_rows(test, axis, source, notices)?, shape, source)?);
+        notices.extend(report(test, axis, "test", second.unwrap_or(archive)));
     }
 
     let mut samples = numbered(parts);
     if let Some(fraction) = source.test_fraction {
         let strata = samples.train.labels.clone().unwrap_or_else(|| vec![0; samples.train.count()]);
         let [kept, held] =
-            holdout::split(&strata, fraction, source.split_seed).map_err(|e| shelf.error(e))?;
+            holdout::split(&strata, fraction, source.split_seed).map_err(|e| archive.error(e))?;
         samples.test = Some(subset(&samples.train, &held));
         samples.train = subset(&samples.train, &kept);
     }
     let remarks = remarks(&samples, source);
-    notices.extend(remarks.iter().map(|remark| format!("{}: {remark}", shelf.origin)));
+    notices.extend(remarks.iter().map(|remark| format!("{}: {remark}", archive.origin)));
     Ok(samples)
 }
 
@@ -76,14 +84,48 @@ fn check(Choice { x, y, .. }: &Choice) -> Result<()> {
     }
 }
 
-fn finite_values(x: &Stored, axis: SampleAxis) -> Result<Values> {
-    let values = x.numbers_along(axis.index(x))?.narrowed();
-    let Some(at) = values.first_not_finite(x.scale) else { return Ok(values) };
-    let width: usize = axis.sample(x).iter().product();
-    let (sample, position, value) = (at / width, at % width, values.get(at) * x.scale);
-    Err(x.error(format!(
-        "sample {sample} (from 0) has {value} at position {position}; values must be finite"
-    )))
+/// The samples with their labels. One that lacks a value is refused, or left out if a flag says so.
+fn complete_rows(
+    Choice { x, y, camera }: &Choice,
+    axis: SampleAxis,
+    source: &Source,
+    notices: &mut Vec<String>,
+) -> Result<Rows> {
+    let (count, width) = (x.shape[axis.index(x)], axis.sample(x).iter().product::<usize>());
+    let values = x.numbers_along(axis.index(x))?;
+    let names = |array: &Option<Stored>| array.as_ref().map(|a| labels::read(a, count)).transpose();
+    let mut rows = Rows { values, labels: names(y)?, cameras: names(camera)? };
+    let mut kept: Vec<usize> = (0..count).collect();
+    if source.drop_missing {
+        let is_named = |names: &Texts, at: usize| !names.names[names.codes[at] as usize].is_empty();
+        kept.retain(|&at| {
+            (at * width..(at + 1) * width).all(|place| !rows.values.get(place).is_nan())
+                && rows.labels.iter().chain(&rows.cameras).all(|names| is_named(names, at))
+        });
+    }
+    if kept.is_empty() {
+        return Err(x.error("every sample lacks a value, so --drop-missing leaves none"));
+    } else if kept.len() < count {
+        let dropped = counted(count - kept.len(), "sample that lacks", "samples that lack");
+        notices.push(format!("{}: {x}: left out {dropped} a value", x.file));
+        let [labels, cameras] =
+            [rows.labels, rows.cameras].map(|all| all.map(|names| names.pick(&kept)));
+        rows = Rows { values: rows.values.rows(&kept, width), labels, cameras };
+    }
+    if let Some(at) = rows.values.first_not_finite(x.scale) {
+        let (sample, position, value) =
+            (kept[at / width], at % width, rows.values.get(at) * x.scale);
+        return Err(x.error(match value.is_nan() {
+            true => format!("sample {sample} (from 0) has a missing value (NaN, or a fill value) at position {position}. {DROP_MISSING}"),
+            false => format!("sample {sample} (from 0) has {value} at position {position}; values must be finite"),
+        }));
+    }
+    for (array, names) in [(y, &rows.labels), (camera, &rows.cameras)] {
+        if let (Some(array), Some(at)) = (array, names.as_ref().and_then(labels::first_missing)) {
+            return Err(array.error(format!("element {at} (from 0) is missing. {DROP_MISSING}")));
+        }
+    }
+    Ok(Rows { values: rows.values.narrowed(), ..rows })
 }
 
 /// What the samples are, if that is what the task takes.
@@ -116,8 +158,8 @@ fn sample_shape(
     }
 }
 
-fn part(choice: &Choice, values: Values, shape: SampleShape, source: &Source) -> Result<Part> {
-    let Choice { x, y, camera } = choice;
+fn part(x: &Stored, rows: Rows, shape: SampleShape, source: &Source) -> Result<Part> {
+    let Rows { values, labels, cameras } = rows;
     let (values, scale) = match shape {
         SampleShape::Vector(_) => (values, x.scale),
         SampleShape::Spd(side) => {
@@ -126,9 +168,7 @@ fn part(choice: &Choice, values: Values, shape: SampleShape, source: &Source) ->
         }
     };
     let split = Split { shape, values, scale, labels: None, cameras: None };
-    let names =
-        |array: &Option<Stored>| array.as_ref().map(|a| labels::read(a, split.count())).transpose();
-    Ok(Part { labels: names(y)?, cameras: names(camera)?, split })
+    Ok(Part { labels, cameras, split })
 }
 
 /// Joins the training part and any test part, under one numbering.
@@ -157,34 +197,17 @@ fn subset(split: &Split, samples: &[usize]) -> Split {
     }
 }
 
-impl Samples {
-    /// The first `most` samples of each class, or `most` in all if there are no labels.
-    pub(crate) fn thinned(&self, most: usize) -> Self {
-        let thin = |split: &Split| {
-            let mut seen = vec![0; self.classes.len() + 1];
-            let is_early = |&sample: &usize| {
-                let class = split.labels.as_ref().map_or(0, |labels| labels[sample]);
-                seen[class] += 1;
-                seen[class] <= most
-            };
-            subset(split, &Vec::from_iter((0..split.count()).filter(is_early)))
-        };
-        let (train, test) = (thin(&self.train), self.test.as_ref().map(thin));
-        Self { train, test, classes: self.classes.clone() }
-    }
-}
-
 /// Says what was chosen, unless the file is in our layout or is a table, which has said so itself.
 fn report(
     Choice { x, y, .. }: &Choice,
     axis: SampleAxis,
     side: &str,
-    shelf: &Shelf,
+    archive: &Archive,
 ) -> Option<String> {
     let names = (x.name.as_str(), y.as_ref().map(|y| y.name.as_str()));
     let is_plain = match names {
         ("train/x", None | Some("train/y")) | ("test/x", None | Some("test/y")) => true,
-        ("x", None | Some("y")) => shelf.has_table,
+        ("x", None | Some("y")) => archive.has_table,
         _ => false,
     };
     if is_plain && axis == SampleAxis::First {
@@ -203,7 +226,7 @@ fn report(
 fn remarks(samples: &Samples, source: &Source) -> Vec<String> {
     let mut remarks = Vec::new();
     match &samples.test {
-        None => remarks.push(super::NO_TEST_SPLIT.into()),
+        None => remarks.push(NO_TEST_SPLIT.into()),
         Some(test) if test.labels.is_none() && samples.train.labels.is_some() => {
             remarks.push("the test split has no labels; --test-y names them".into());
         }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::catalog;
+use super::{Wanted, catalog};
 
 /// Which axis of an array counts the samples.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -61,13 +61,17 @@ pub struct Source {
     /// Read no labels, even if the file has some.
     #[arg(long)]
     pub no_labels: bool,
+    /// Leave out the samples that lack a value or a label.
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub drop_missing: bool,
     /// Replace each SPD sample X by (1 − A)·X + A·(tr X / d)·I, which mends singular ones.
     #[arg(long, value_name = "A")]
     pub shrinkage: Option<f64>,
     /// A table's column of labels: its name, or its number from 1.
     #[arg(long, value_name = "COLUMN")]
     pub label: Option<String>,
-    /// Keep apart a table's labels that differ only in case or a final period.
+    /// Keep apart a table's labels that differ only in case or a final period, and keep `NA`.
     #[arg(long)]
     pub exact_labels: bool,
     /// Columns of a table to leave out.
@@ -76,6 +80,10 @@ pub struct Source {
     /// Read a table as ratings, from these three columns.
     #[arg(long, value_name = "ROW,COLUMN,VALUE", value_delimiter = ',')]
     pub triplets: Vec<String>,
+    /// Read a table or a square matrix as the edges of a graph.
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub edges: bool,
     /// The line of a table that names its columns, from 1; 0 if none does.
     #[arg(long, value_name = "LINE")]
     pub header: Option<u64>,
@@ -117,5 +125,20 @@ impl Source {
             .filter(|name| Path::new(name).is_file())
             .for_each(resolve_text);
         source
+    }
+}
+
+/// How to read a file.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub source: &'a Source,
+    /// What the task takes; `None` if there is no task to go by.
+    pub wanted: Option<Wanted>,
+}
+
+impl Request<'_> {
+    /// Whether a task or a flag asks for a graph.
+    pub fn wants_graph(self) -> bool {
+        self.source.edges || self.wanted == Some(Wanted::Graph)
     }
 }

@@ -49,13 +49,18 @@ pub fn check(
     let mut values = values.into_f64();
     for (sample, matrix) in values.chunks_exact_mut(side * side).enumerate() {
         matrix.iter_mut().for_each(|value| *value *= scale);
-        mend(matrix, side, shrinkage, noise)
+        symmetrize_and_shrink(matrix, side, shrinkage, noise)
             .map_err(|fault| format!("sample {sample} (from 0) {fault}"))?;
     }
     Ok(values)
 }
 
-fn mend(matrix: &mut [f64], side: usize, shrinkage: Option<f64>, noise: f64) -> Result<(), String> {
+fn symmetrize_and_shrink(
+    matrix: &mut [f64],
+    side: usize,
+    shrinkage: Option<f64>,
+    noise: f64,
+) -> Result<(), String> {
     if let Some((i, j)) = asymmetry(side, |i, j| matrix[i * side + j]) {
         let (lower, upper) = (matrix[i * side + j], matrix[j * side + i]);
         return Err(format!(

@@ -1,11 +1,12 @@
 //! An array as some file stores it. Every format is read into these, and nothing later cares which.
 
 use std::fmt::Display;
+use std::ops::Range;
 use std::rc::Rc;
 
 use super::texts::Texts;
 use super::values::{Axis, gather};
-use super::{Values, limits, wording};
+use super::{Entry, Values, limits, wording};
 use crate::{Error, Result};
 
 /// The elements of an array.
@@ -15,7 +16,26 @@ pub enum Cells {
     Text(Texts),
 }
 
+/// What an array of complex numbers holds, and the way on.
+pub const COMPLEX_NUMBERS: &str =
+    "complex numbers; save their moduli, or the real and imaginary parts side by side";
+
 impl Cells {
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Numbers(values) => values.len(),
+            Self::Text(texts) => texts.codes.len(),
+        }
+    }
+
+    /// The elements, which must be numbers.
+    pub fn into_numbers(self) -> Result<Values, String> {
+        match self {
+            Self::Numbers(values) => Ok(values),
+            Self::Text(_) => Err("it holds text or integers beyond 2⁵³, not numbers".into()),
+        }
+    }
+
     /// Integers as numbers or, if a double would round any, as digits: they can only be labels.
     pub fn from_integers(integers: impl Iterator<Item = i128> + Clone) -> Self {
         if integers.clone().all(|integer| integer.unsigned_abs() <= 1 << f64::MANTISSA_DIGITS) {
@@ -33,6 +53,8 @@ pub enum Kind {
     Text,
     /// Something that cannot be data, described to follow "it holds".
     Other(String),
+    /// A member that cannot be opened, such as a link to a missing file, with the cause.
+    Unreadable(String),
 }
 
 /// The order of an array's elements in its file.
@@ -43,6 +65,8 @@ pub enum Order {
     /// The first axis varies fastest, as in Fortran and MATLAB.
     ColumnMajor,
 }
+
+type ReadEntries = Rc<dyn Fn() -> Result<Vec<Entry>, String>>;
 
 /// A named array whose elements are read only on demand.
 #[derive(Clone)]
@@ -61,7 +85,12 @@ pub struct Stored {
     pub samples_first: bool,
     /// Whether it is also one element of a stacked array, and so is used only by name.
     pub is_piece: bool,
+    /// Whether it was reached through a link, and so may be listed under another name too.
+    pub is_alias: bool,
+    /// The feature numbers that its columns stand for, where the file states no width (libsvm).
+    pub features: Option<Range<usize>>,
     read: Rc<dyn Fn() -> Result<Cells, String>>,
+    sparse: Option<ReadEntries>,
 }
 
 impl Stored {
@@ -81,7 +110,73 @@ impl Stored {
             scale: 1.0,
             samples_first: false,
             is_piece: false,
+            is_alias: false,
+            features: None,
             read: Rc::new(read),
+            sparse: None,
+        }
+    }
+
+    /// An array that is in memory already.
+    pub fn of_cells(name: &str, shape: Vec<usize>, cells: Cells) -> Self {
+        let kind = if matches!(cells, Cells::Text(_)) { Kind::Text } else { Kind::Numbers };
+        Self::new(name, shape, kind, move || Ok(cells.clone()))
+    }
+
+    /// A sparse matrix. As numbers, an absent entry is 0 and repeated ones add up.
+    pub fn sparse(
+        name: &str,
+        [height, width]: [usize; 2],
+        read: impl Fn() -> Result<Vec<Entry>, String> + 'static,
+    ) -> Self {
+        let checked: ReadEntries = Rc::new(move || {
+            let entries = read()?;
+            match entries.iter().all(|e| (e.row as usize) < height && (e.column as usize) < width) {
+                true => Ok(entries),
+                false => Err("an entry lies outside the matrix: the file is damaged".into()),
+            }
+        });
+        let sparse = Some(Rc::clone(&checked));
+        let fill = move || {
+            let mut full =
+                vec![0.0; limits::check_size(&[height, width], size_of::<f64>(), u64::MAX)?];
+            for entry in checked()? {
+                full[entry.row as usize * width + entry.column as usize] += entry.value;
+            }
+            Ok(Cells::Numbers(Values::F64(full)))
+        };
+        Self { sparse, ..Self::new(name, vec![height, width], Kind::Numbers, fill) }
+    }
+
+    /// A member that cannot be opened. It is an obstacle only if it is needed.
+    pub fn unreadable(name: &str, cause: impl Display) -> Self {
+        let cause = cause.to_string();
+        Self::new(name, Vec::new(), Kind::Unreadable(cause.clone()), move || Err(cause.clone()))
+    }
+
+    /// Whether the file stores only some of its entries.
+    pub fn is_sparse(&self) -> bool {
+        self.sparse.is_some()
+    }
+
+    /// The entries that a sparse matrix stores; `None` for any other array.
+    pub fn entries(&self) -> Option<Result<Vec<Entry>>> {
+        self.sparse.as_ref().map(|read| read().map_err(|cause| self.error(cause)))
+    }
+
+    /// Gives two arrays with [`Self::features`] the same columns: those that either has.
+    pub fn align_features(&mut self, other: &mut Self) {
+        let (Some(a), Some(b)) = (&self.features, &other.features) else { return };
+        let all = a.start.min(b.start)..a.end.max(b.end);
+        for array in [self, other] {
+            let (Some(read), Some(own)) = (array.sparse.clone(), &array.features) else { continue };
+            let shift = (own.start - all.start) as u32;
+            let shifted = move |entry: Entry| Entry { column: entry.column + shift, ..entry };
+            let wider = Self::sparse("", [array.shape[0], all.len()], move || {
+                Ok(read()?.into_iter().map(shifted).collect())
+            });
+            (array.shape, array.read, array.sparse) = (wider.shape, wider.read, wider.sparse);
+            array.features = Some(all.clone());
         }
     }
 
@@ -124,9 +219,10 @@ impl Stored {
             return Ok(Cells::Numbers(Values::default()));
         }
         let mut cells = (self.read)()?;
-        let (found, bytes) = match &cells {
-            Cells::Numbers(values) => (values.len(), values.size_in_bytes()),
-            Cells::Text(texts) => (texts.codes.len(), size_of_val(&texts.codes[..])),
+        let found = cells.len();
+        let bytes = match &cells {
+            Cells::Numbers(values) => values.size_in_bytes(),
+            Cells::Text(texts) => size_of_val(&texts.codes[..]),
         };
         if found != count {
             return Err(format!("it has {found} values: the file is cut short or damaged"));
@@ -158,10 +254,17 @@ impl Stored {
         }
     }
 
+    /// The numbers in row-major order, times the scale.
+    pub fn doubles(&self) -> Result<Vec<f64>> {
+        let mut values = self.numbers_along(0)?.into_f64();
+        values.iter_mut().for_each(|value| *value *= self.scale);
+        Ok(values)
+    }
+
     fn axes(&self) -> Vec<Axis> {
         let faster = |axis: usize| match self.order {
-            Order::RowMajor => &self.shape[axis + 1..],
-            Order::ColumnMajor => &self.shape[..axis],
+            Order::ColumnMajor if !self.is_sparse() => &self.shape[..axis],
+            _ => &self.shape[axis + 1..],
         };
         let axis = |(axis, &length)| Axis { length, stride: faster(axis).iter().product() };
         self.shape.iter().enumerate().map(axis).collect()
@@ -170,6 +273,9 @@ impl Stored {
 
 impl Display for Stored {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "`{}` ({})", self.name, wording::shape(&self.shape))
+        match self.kind {
+            Kind::Unreadable(_) => write!(f, "`{}`", self.name),
+            _ => write!(f, "`{}` ({})", self.name, wording::shape(&self.shape)),
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Long lists of names with few distinct ones, such as labels.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 
 /// A list of strings that stores each distinct one once.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -12,6 +13,29 @@ pub struct Texts {
 }
 
 impl Texts {
+    /// The list of each key's `name`, which is called once for each distinct key.
+    pub fn of_keys<K: Copy + Eq + Hash>(
+        keys: impl Iterator<Item = K>,
+        name: impl Fn(K) -> String,
+    ) -> Self {
+        let (mut names, mut known) = (Vec::new(), HashMap::new());
+        let code = |key| {
+            *known.entry(key).or_insert_with(|| {
+                names.push(name(key));
+                names.len() as u32 - 1
+            })
+        };
+        let codes = keys.map(code).collect();
+        Self { names, codes }
+    }
+
+    /// The elements at these places.
+    pub fn pick(&self, places: &[usize]) -> Self {
+        Self::of_keys(places.iter().map(|&at| self.codes[at]), |code| {
+            self.names[code as usize].clone()
+        })
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &str> {
         self.codes.iter().map(|&code| self.names[code as usize].as_str())
     }

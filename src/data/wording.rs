@@ -2,6 +2,18 @@
 
 use std::fmt::Display;
 
+/// What to say of data that has no test split.
+pub const NO_TEST_SPLIT: &str = "there is no test split, so there are no test scores. \
+    --test-fraction 0.2 makes one, and --test-data FILE reads one";
+
+/// The way past a missing value.
+pub const DROP_MISSING: &str = "--drop-missing leaves out the samples that lack a value";
+
+/// A count with its noun, such as `1 entry` or `2 entries`.
+pub fn counted(count: usize, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}
+
 /// A shape as people write it, such as `100×5×5`.
 pub fn shape(shape: &[usize]) -> String {
     if shape.is_empty() {

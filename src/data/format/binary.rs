@@ -37,13 +37,18 @@ impl Element {
         }
     }
 
-    /// Reads an array of this shape from `bytes`, of which there can be no more than `room`.
-    pub fn read(self, bytes: &mut dyn Read, shape: &[usize], room: u64) -> Result<Cells, String> {
+    /// Reads an array of this shape from `bytes`, of which there can be no more than `capacity`.
+    pub fn read(
+        self,
+        bytes: &mut dyn Read,
+        shape: &[usize],
+        capacity: u64,
+    ) -> Result<Cells, String> {
         if let Kind::Other(holds) = self.kind() {
             return Err(format!("it holds {holds}"));
         }
-        let count = limits::admit(shape, self.size, room)?;
-        self.decode(bytes, count).map_err(super::damaged)
+        let count = limits::check_size(shape, self.size, capacity)?;
+        self.decode(bytes, count).map_err(super::input::damaged)
     }
 
     fn decode(self, bytes: &mut dyn Read, count: usize) -> io::Result<Cells> {

@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 
 use super::binary::{Class, Element};
-use super::{Input, damaged, expect_end, stem};
+use super::input::{Input, damaged, expect_end, stem};
 use crate::data::stored::Stored;
 
 fn element(start: &[u8]) -> Option<Element> {
@@ -41,7 +41,7 @@ pub fn open(input: Input) -> Result<Stored, String> {
     let mut array = Stored::new(&stem(&input.path), shape, element.kind(), move || {
         let mut bytes = input.bytes().map_err(damaged)?;
         let (element, shape) = header(&mut bytes).map_err(damaged)?;
-        let cells = element.read(&mut bytes, &shape, input.room)?;
+        let cells = element.read(&mut bytes, &shape, input.capacity)?;
         expect_end(&mut bytes).map(|()| cells)
     });
     array.samples_first = true;

@@ -10,9 +10,10 @@ use std::rc::Rc;
 use flate2::bufread::ZlibDecoder;
 
 use super::binary::{Class, Element};
-use super::{Input, damaged, matlab};
-use crate::data::stored::{Cells, Kind, Stored};
-use crate::data::{Values, limits};
+use super::input::{Input, damaged};
+use super::{compressed, matlab};
+use crate::data::limits;
+use crate::data::stored::{COMPLEX_NUMBERS, Cells, Kind, Stored};
 
 const HEADER_BYTES: usize = 128;
 const TAG_BYTES: usize = 8;
@@ -23,7 +24,7 @@ const MATRIX: u32 = 14;
 const COMPRESSED: u32 = 15;
 const UTF8: u32 = 16;
 
-// The classes of arrays, and the one flag that matters.
+// The classes of arrays, and the flags that matter.
 const CELL: u8 = 1;
 const STRUCT: u8 = 2;
 const CHAR: u8 = 4;
@@ -32,6 +33,7 @@ const DOUBLE: u8 = 6;
 const UINT64: u8 = 15;
 const OPAQUE: u8 = 17;
 const COMPLEX: usize = 0x800;
+const LOGICAL: usize = 0x200;
 
 pub fn is_header(start: &[u8]) -> bool {
     matches!(start.get(HEADER_BYTES - 4..), Some(b"\x00\x01IM" | b"\x01\x00MI"))
@@ -96,8 +98,8 @@ impl Part {
         let mut stream = ZlibDecoder::new(self.bytes());
         let mut bytes = vec![0; TAG_BYTES];
         stream.read_exact(&mut bytes).map_err(damaged)?;
-        let room = self.range.len() as u64 * limits::MAX_COMPRESSION;
-        let length = u64::from(self.word(&bytes[4..])).min(room);
+        let capacity = self.range.len() as u64 * limits::MAX_COMPRESSION;
+        let length = u64::from(self.word(&bytes[4..])).min(capacity);
         bytes.try_reserve_exact(length as usize + 1).map_err(|cause| damaged(cause.into()))?;
         // Asking for one byte more reaches the checksum.
         if stream.take(length + 1).read_to_end(&mut bytes).map_err(damaged)? as u64 > length {
@@ -149,21 +151,31 @@ fn variable(mut part: Part, depth: usize) -> Result<(String, Vec<Stored>), Strin
     let flags = *part.next()?.counts().first().ok_or(CUT_SHORT)?;
     let class = flags as u8;
     let shape = if class == OPAQUE { Vec::new() } else { part.next()?.counts() };
-    let name = part.next()?.text()?.to_owned();
-    let arrays = match class {
+    let name = String::from_utf8_lossy(part.next()?.bytes()).into_owned();
+    let arrays = contents(part, flags, shape, depth);
+    Ok((name, arrays.unwrap_or_else(|cause| vec![Stored::unreadable("", cause)])))
+}
+
+/// The arrays in what follows a variable's name.
+fn contents(
+    mut part: Part,
+    flags: usize,
+    shape: Vec<usize>,
+    depth: usize,
+) -> Result<Vec<Stored>, String> {
+    Ok(match flags as u8 {
         CELL => {
             let cells =
                 (0..limits::count(&shape)?).map(|_| Ok(variable(part.next()?, depth + 1)?.1));
             matlab::elements(cells.collect::<Result<_, String>>()?)
         }
         STRUCT => structs(part, limits::count(&shape)?, depth)?,
-        _ if flags & COMPLEX != 0 => vec![Stored::other("", shape, "complex numbers")],
+        _ if flags & COMPLEX != 0 => vec![Stored::other("", shape, COMPLEX_NUMBERS)],
         CHAR => vec![matlab::text(dense(part, shape))],
-        SPARSE => vec![sparse(part, shape)],
+        SPARSE => vec![sparse(part, &shape, flags & LOGICAL != 0)?],
         DOUBLE..=UINT64 => vec![dense(part, shape)],
         _ => vec![Stored::other("", shape, matlab::OBJECT)],
-    };
-    Ok((name, arrays))
+    })
 }
 
 fn dense(part: Part, shape: Vec<usize>) -> Stored {
@@ -172,27 +184,19 @@ fn dense(part: Part, shape: Vec<usize>) -> Stored {
     }))
 }
 
-/// A sparse matrix, filled out from its row indices, column starts and values.
-fn sparse(part: Part, shape: Vec<usize>) -> Stored {
-    matlab::column_major(Stored::new("", shape.clone(), Kind::Numbers, move || {
+/// A sparse matrix, from its row indices, column starts and values.
+fn sparse(part: Part, shape: &[usize], is_logical: bool) -> Result<Stored, String> {
+    let shape: [usize; 2] = shape.try_into().map_err(|_| CUT_SHORT)?;
+    Ok(matlab::column_major(Stored::sparse("", shape, move || {
         let mut part = part.clone();
         let (rows, starts) = (part.next()?.counts(), part.next()?.counts());
-        let (Cells::Numbers(values), &[height, width]) = (part.next()?.cells()?, &shape[..]) else {
-            return Err(CUT_SHORT.into());
+        // MATLAB tags the bytes of a logical matrix as doubles. All that it stores are true.
+        let values = match part.next() {
+            _ if is_logical => rows.iter().map(|_| 1.0).collect(),
+            values => values?.cells()?.into_numbers()?,
         };
-        let stored = rows.len().min(values.len());
-        if starts.len() != width + 1 || !starts.is_sorted() || starts[width] > stored {
-            return Err(CUT_SHORT.into());
-        }
-        let mut full = vec![0.0; limits::admit(&shape, size_of::<f64>(), u64::MAX)?];
-        for (column, full) in full.chunks_mut(height.max(1)).enumerate() {
-            for (at, &row) in rows.iter().enumerate().take(starts[column + 1]).skip(starts[column])
-            {
-                *full.get_mut(row).ok_or(CUT_SHORT)? = values.get(at);
-            }
-        }
-        Ok(Cells::Numbers(Values::F64(full)))
-    }))
+        compressed::by_column(&rows, &starts, &values)
+    })))
 }
 
 fn structs(mut part: Part, count: usize, depth: usize) -> Result<Vec<Stored>, String> {

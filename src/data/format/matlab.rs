@@ -65,7 +65,7 @@ fn stack(pieces: &[&Stored]) -> Option<Stored> {
     let shape = [vec![pieces.len()], piece_shape].concat();
     let pieces: Vec<Stored> = pieces.iter().copied().cloned().collect();
     let mut stacked = Stored::new(&first.name, shape.clone(), first.kind.clone(), move || {
-        limits::admit(&shape, size_of::<f64>(), u64::MAX)?;
+        limits::check_size(&shape, size_of::<f64>(), u64::MAX)?;
         let (mut values, mut texts) = (Values::default(), Vec::new());
         for piece in &pieces {
             match piece.cells_along(0)? {

@@ -1,13 +1,18 @@
 //! HDF5 files. No other module touches the HDF5 crate.
 
+mod array;
+mod links;
 mod mat73;
+mod packing;
+mod pandas;
 mod read;
 mod write;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-pub(super) use read::{Contents, has_signature, open};
+use read::Contents;
+pub(super) use read::{has_signature, open};
 pub(super) use write::{Writer, Written, create};
 
 use super::stored::{Cells, Kind, Stored};
@@ -40,7 +45,7 @@ pub struct Document {
 impl Document {
     /// Reads every array, and the attributes of the root that are text.
     pub fn read(path: &Path) -> Result<Self> {
-        let Contents { attributes, arrays } =
+        let Contents { attributes, arrays, .. } =
             open(path).map_err(|cause| Error::in_file(path, cause))?;
         let read = |mut array: Stored| {
             array.file = path.display().to_string();

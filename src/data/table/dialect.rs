@@ -84,6 +84,18 @@ pub fn delimiter(text: &str) -> u8 {
     DELIMITERS.into_iter().find(splits_rows).unwrap_or(b',')
 }
 
+/// Whether `cell` is one of `names`, whatever its case and punctuation.
+pub fn is_one_of(names: &[&str], cell: &str) -> bool {
+    let letters = cell.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase);
+    names.contains(&letters.collect::<String>().as_str())
+}
+
+/// Whether `cell` is empty, or one of the ways that programs and people mark a missing value.
+pub fn is_missing(cell: &str) -> bool {
+    const MARKS: [&str; 10] = ["", "?", "NA", "N/A", "#N/A", "<NA>", "NaN", "-NaN", "null", "\\N"];
+    MARKS.iter().any(|mark| mark.eq_ignore_ascii_case(cell))
+}
+
 /// The finite number that `cell` spells.
 pub fn number(cell: &str, mark: DecimalMark) -> Option<f64> {
     if let Some(magnitude) = cell.strip_prefix('−').filter(|rest| !rest.starts_with(['−', '-']))

@@ -2,10 +2,10 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::dialect::{self, Row, SAMPLE_ROWS, is_number, number};
+use super::dialect::{self, Row, SAMPLE_ROWS, is_missing, is_number, number};
 use crate::data::stored::Cells;
 use crate::data::texts::Texts;
-use crate::data::wording::{list, quoted};
+use crate::data::wording::{DROP_MISSING, list, quoted};
 use crate::data::{DecimalMark, Values, limits};
 
 /// A table with its title and header set apart.
@@ -22,6 +22,15 @@ pub struct Grid {
     pub width: usize,
 }
 
+/// How to treat the cells of a column of names that have none.
+#[derive(Clone, Copy)]
+pub struct Gaps {
+    /// Whether they are read as the empty name, rather than refused.
+    pub are_allowed: bool,
+    /// Whether marks such as `?` and `NA` count as gaps, beside empty cells.
+    pub are_marked: bool,
+}
+
 /// A remark: a row whose only cell starts with `#`.
 fn is_comment(row: &Row) -> bool {
     row.width() == 1 && row.cell(0).starts_with("# ")
@@ -29,7 +38,7 @@ fn is_comment(row: &Row) -> bool {
 
 /// Whether most of the filled cells of `column` are numbers.
 pub fn is_numeric(rows: &[Row], column: usize) -> bool {
-    let filled = || rows.iter().map(|row| row.cell(column)).filter(|cell| !cell.is_empty());
+    let filled = || rows.iter().map(|row| row.cell(column)).filter(|cell| !is_missing(cell));
     2 * filled().filter(|cell| is_number(cell)).count() > filled().count()
 }
 
@@ -145,25 +154,34 @@ impl Grid {
     fn fault(&self, row: &Row, column: usize, remedy: &str) -> String {
         let place = format!("line {}, {}", row.line, self.describe(column));
         match row.cell(column) {
-            "" => format!("{place} is empty. Fill it in or remove the row{remedy}"),
+            "" => format!("{place} is empty. {DROP_MISSING}. Or fill it in{remedy}"),
+            cell if is_missing(cell) => {
+                format!(
+                    "{place}: {} marks a missing value. {DROP_MISSING}. Or fill it in{remedy}",
+                    quoted(cell)
+                )
+            }
             cell => format!("{place}: {} is not a finite number. Correct it{remedy}", quoted(cell)),
         }
     }
 
-    /// The numbers in `columns` of all `count` rows, row by row.
+    /// The numbers in `columns` of all `count` rows, row by row. A missing one, if allowed, is NaN.
     pub fn numbers(
         &self,
         columns: &[usize],
         count: usize,
         mark: DecimalMark,
+        allows_gaps: bool,
     ) -> Result<Cells, String> {
         const REMEDY: &str =
             ", leave the column out with --ignore, or name the header's line with --header";
-        limits::admit(&[count, columns.len()], size_of::<f64>(), u64::MAX)?;
+        limits::check_size(&[count, columns.len()], size_of::<f64>(), u64::MAX)?;
         let mut values = Values::U8(Vec::with_capacity(count * columns.len()));
         for row in self.body() {
             for &column in columns {
-                let value = number(row.cell(column), mark);
+                let cell = row.cell(column);
+                let value = number(cell, mark)
+                    .or_else(|| (allows_gaps && is_missing(cell)).then_some(f64::NAN));
                 values.push(value.ok_or_else(|| self.fault(&row, column, REMEDY))?);
             }
         }
@@ -171,16 +189,19 @@ impl Grid {
     }
 
     /// The cells of `column` as written, except that floats such as `1.0` stay numbers.
-    pub fn names(&self, column: usize, mark: DecimalMark) -> Result<Cells, String> {
+    pub fn names(&self, column: usize, mark: DecimalMark, gaps: Gaps) -> Result<Cells, String> {
         let cell = |row: Row| match row.cell(column) {
+            name if !(name.is_empty() || (gaps.are_marked && is_missing(name))) => {
+                Ok(if name.is_ascii() { name.into() } else { name.nfc().collect::<String>() })
+            }
+            _ if gaps.are_allowed => Ok(String::new()),
             "" => Err(self.fault(&row, column, "")),
-            name => Ok(name.nfc().collect::<String>()),
+            _ => Err(self.fault(&row, column, ", or keep it as a class with --exact-labels")),
         };
         let texts: Texts = self.body().map(cell).collect::<Result<_, _>>()?;
         let float = |name: &str| number(name, mark).filter(|_| name.contains(['.', ',']));
         let is_whole = |name: &String| float(name).is_some_and(|value| value.fract() == 0.0);
-        // pandas and NumPy write a missing label of a column of floats as `nan`.
-        if texts.names.iter().all(|name| is_whole(name) || name.eq_ignore_ascii_case("nan")) {
+        if texts.names.iter().all(|name| is_whole(name) || name.is_empty()) {
             return Ok(Cells::Numbers(
                 texts.iter().map(|n| float(n).unwrap_or(f64::NAN)).collect(),
             ));

@@ -1,6 +1,7 @@
 //! CSV, TSV and other tables of text: decides what each column is, and offers them as arrays.
 
 mod dialect;
+pub mod edges;
 mod grid;
 
 use std::collections::{HashMap, HashSet};
@@ -8,11 +9,13 @@ use std::rc::Rc;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::format::Archive;
+use super::archive::Archive;
+use super::source::Request;
 use super::stored::{Kind, Stored};
 use super::wording::{list, quoted};
-use super::{DecimalMark, Source, Wanted};
-use grid::{Grid, is_numeric};
+use super::{DecimalMark, Wanted};
+use dialect::is_one_of;
+use grid::{Gaps, Grid, is_numeric};
 
 const LABEL_NAMES: [&str; 10] =
     ["label", "labels", "class", "classes", "classid", "target", "y", "gnd", "category", "species"];
@@ -24,20 +27,6 @@ const TRIPLET_NAMES: [&[&str]; 3] = [
     &["value", "val", "rating", "score"],
 ];
 
-/// How to read a table.
-#[derive(Clone, Copy)]
-pub struct Request<'a> {
-    pub source: &'a Source,
-    /// What the task takes; `None` if there is no task to go by.
-    pub wanted: Option<Wanted>,
-}
-
-/// Whether `cell` is one of `names`, whatever its case and punctuation.
-fn is_one_of(names: &[&str], cell: &str) -> bool {
-    let letters = cell.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase);
-    names.contains(&letters.collect::<String>().as_str())
-}
-
 /// Refuses labels such as `Setosa` and `setosa.`, which are as likely a slip as two classes.
 fn refuse_lookalikes(grid: &Grid, column: usize) -> Result<(), String> {
     let (mut seen, mut spellings) = (HashSet::new(), HashMap::new());
@@ -46,7 +35,9 @@ fn refuse_lookalikes(grid: &Grid, column: usize) -> Result<(), String> {
         let plain =
             label.trim_end_matches('.').nfkc().flat_map(char::to_lowercase).collect::<String>();
         // In a set of letters, `a` and `A` are meant.
-        let is_word = plain.chars().count() > 1 && !dialect::is_number(&label);
+        let is_word = plain.chars().count() > 1
+            && !dialect::is_number(&label)
+            && !dialect::is_missing(&label);
         if is_word
             && seen.insert(label.clone())
             && let Some((other, line)) = spellings.insert(plain, (label.clone(), row.line))
@@ -85,10 +76,10 @@ pub fn open(text: String, stem: &str, request: Request) -> Result<Archive, Strin
     let mut table = Table { grid: Rc::new(grid), count, free, notes, request };
     let arrays = match table.triplets()? {
         Some(columns) => table.entries(columns)?,
-        None if table.grid.width == 1 => vec![table.names(stem, 0, DecimalMark::Point)],
+        None if table.grid.width == 1 => vec![table.labels(stem, 0, DecimalMark::Point)],
         None => table.samples()?,
     };
-    Ok(Archive { arrays, table_notes: Some(table.notes) })
+    Ok(Archive { arrays, notices: table.notes, has_table: true, ..Archive::default() })
 }
 
 struct Table<'a> {
@@ -156,8 +147,8 @@ impl Table<'_> {
         self.notes.push(format!("the rows, columns and values come from {}", list(roles)));
         let mark = self.mark(&[value])?;
         Ok(vec![
-            self.names("row", row, mark),
-            self.names("column", column, mark),
+            self.names("row", row, mark, Gaps { are_allowed: false, are_marked: false }),
+            self.names("column", column, mark, Gaps { are_allowed: false, are_marked: false }),
             self.numbers("value", vec![value], mark),
         ])
     }
@@ -184,9 +175,9 @@ impl Table<'_> {
             if !source.exact_labels {
                 refuse_lookalikes(&self.grid, column)?;
             }
-            arrays.push(self.names("y", column, mark));
+            arrays.push(self.labels("y", column, mark));
         }
-        arrays.extend(camera.map(|column| self.names("camera", column, mark)));
+        arrays.extend(camera.map(|column| self.labels("camera", column, mark)));
         Ok(arrays)
     }
 
@@ -245,14 +236,22 @@ impl Table<'_> {
     fn numbers(&self, name: &str, columns: Vec<usize>, mark: DecimalMark) -> Stored {
         let (grid, count) = (Rc::clone(&self.grid), self.count);
         let shape = vec![count, columns.len()];
-        let mut array =
-            Stored::new(name, shape, Kind::Numbers, move || grid.numbers(&columns, count, mark));
+        let Request { source, wanted } = self.request;
+        let allows_gaps = source.drop_missing || wanted == Some(Wanted::Entries) || name == "value";
+        let read = move || grid.numbers(&columns, count, mark, allows_gaps);
+        let mut array = Stored::new(name, shape, Kind::Numbers, read);
         array.samples_first = true;
         array
     }
 
-    fn names(&self, name: &str, column: usize, mark: DecimalMark) -> Stored {
+    fn labels(&self, name: &str, column: usize, mark: DecimalMark) -> Stored {
+        let source = self.request.source;
+        let gaps = Gaps { are_allowed: source.drop_missing, are_marked: !source.exact_labels };
+        self.names(name, column, mark, gaps)
+    }
+
+    fn names(&self, name: &str, column: usize, mark: DecimalMark, gaps: Gaps) -> Stored {
         let grid = Rc::clone(&self.grid);
-        Stored::new(name, vec![self.count], Kind::Text, move || grid.names(column, mark))
+        Stored::new(name, vec![self.count], Kind::Text, move || grid.names(column, mark, gaps))
     }
 }
