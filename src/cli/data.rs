@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::output::print;
+use crate::Result;
 use crate::bench::Registry;
 use crate::bench::progress::notice;
 use crate::data::{
@@ -14,7 +15,6 @@ use crate::data::{
 };
 use crate::report::{Column, Table};
 use crate::task::Options;
-use crate::{Error, Result};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -51,7 +51,7 @@ enum Action {
         /// The file to write
         #[arg(long, value_name = "FILE.h5")]
         out: PathBuf,
-        /// Replace the file if it exists
+        /// Replace the file if it exists, unless it is an input
         #[arg(long)]
         force: bool,
         #[command(flatten, next_help_heading = "Reading")]
@@ -68,7 +68,7 @@ enum Action {
         #[arg(long, value_name = "SECONDS", default_value_t = 30)]
         #[arg(value_parser = clap::value_parser!(u64).range(1..=86_400))]
         timeout: u64,
-        /// Download it even if it is in the cache
+        /// Download it even if it, or another file of its name, is in the cache
         #[arg(long)]
         force: bool,
     },
@@ -82,9 +82,7 @@ pub fn run(args: Args, registry: &Registry) -> Result<()> {
             print(&inspect(&Source { data: file, ..reading }, registry)?)
         }
         Action::Import { files, out, force, reading } => {
-            if !force && out.symlink_metadata().is_ok() {
-                return Err(Error::in_file(&out, "it exists already. Pass --force to replace it"));
-            }
+            data::check_import(&files, &reading, &out, force)?;
             let Loaded { dataset, notices } = data::import(&files, &reading, &out)?;
             notices.iter().for_each(notice);
             notice(format!("Wrote {}: {}", out.display(), summary(&dataset.content)));
@@ -96,7 +94,8 @@ pub fn run(args: Args, registry: &Registry) -> Result<()> {
                 notice(format!("{name} is in the cache already. Use it with --data {name}"));
                 return Ok(());
             }
-            let fetched = Fetch { from, timeout: Duration::from_secs(timeout) }.run(&name)?;
+            let fetched =
+                Fetch { from, timeout: Duration::from_secs(timeout), force }.run(&name)?;
             let content = summary(&fetched.dataset.content);
             notice(format!("Fetched {content}. Use it with --data {name}"));
             Ok(())

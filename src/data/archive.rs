@@ -1,7 +1,6 @@
 //! The arrays that one data set is drawn from: those of a named set, a file or several files.
 
 use std::fmt::Display;
-use std::path::PathBuf;
 
 use tempfile::TempPath;
 
@@ -20,8 +19,6 @@ pub struct Archive {
     pub notices: Vec<String>,
     /// Whether any of the files is a table.
     pub has_table: bool,
-    /// The other files that it links to.
-    pub linked: Vec<PathBuf>,
     /// The HDF5 crate reads only files, so an embedded set is copied to one.
     pub copy: Option<TempPath>,
 }

@@ -9,11 +9,13 @@ use faer::linalg::solvers::DenseSolveCore;
 use faer::{MatRef, Side};
 use indicatif::{ProgressBar, ProgressStyle};
 use sha2::{Digest, Sha256};
+use ureq::Proxy;
+use ureq::tls::{RootCerts, TlsConfig};
 
 use super::published::{self, Conversion, Original, Publication};
 use super::source::Request;
 use super::{Content, Loaded, SampleShape, Source, Split, Values, format, layout, load, open};
-use crate::{Error, Result};
+use crate::{Error, Result, files};
 
 /// How to fetch a data set.
 #[derive(Debug, Clone)]
@@ -22,12 +24,29 @@ pub struct Fetch {
     pub from: Option<String>,
     /// How long a server may stay silent.
     pub timeout: Duration,
+    /// Whether to replace a file in the cache that rmo did not write.
+    pub force: bool,
 }
 
 impl Fetch {
     /// Fetches the set called `name` into the cache. A failure leaves nothing there.
     pub fn run(&self, name: &str) -> Result<Loaded> {
         let (publication, out) = published::find(name)?;
+        let is_input = |original: &Original| {
+            let place = |suffix| {
+                Path::new(self.from.as_deref().unwrap_or_default())
+                    .join(format!("{}{suffix}", original.name))
+            };
+            publication.suffixes.iter().any(|suffix| files::is_same_file(&place(suffix), &out))
+        };
+        if self.from.is_some() && publication.files.iter().any(is_input) {
+            return Err(Error::in_file(&out, "this command reads it, and never replaces an input"));
+        } else if out.exists() && !self.force && !layout::is_ours(&out) {
+            return Err(Error::in_file(
+                &out,
+                "rmo did not write it. Move it, or pass --force to replace it",
+            ));
+        }
         self.convert(publication, &out)
     }
 
@@ -82,10 +101,13 @@ impl Fetch {
             reason = "it lacks post-quantum secrecy, which public files do not need"
         )]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let tls = ureq::tls::TlsConfig::builder().unversioned_rustls_crypto_provider(provider);
+        let tls = TlsConfig::builder()
+            .root_certs(RootCerts::PlatformVerifier)
+            .unversioned_rustls_crypto_provider(provider);
         let limit = Some(self.timeout);
         let config = ureq::Agent::config_builder()
             .tls_config(tls.build())
+            .proxy(proxy(place)?)
             .timeout_resolve(limit)
             .timeout_connect(limit)
             .timeout_per_write(limit)
@@ -93,6 +115,35 @@ impl Fetch {
         let response = config.build().new_agent().get(place).call().map_err(io::Error::other)?;
         Ok(Box::new(response.into_body().into_reader()))
     }
+}
+
+/// The proxy that the environment sets for `url`. One that cannot be used is an error, where ureq
+/// by itself would connect directly.
+fn proxy(url: &str) -> io::Result<Option<Proxy>> {
+    let variable = |name: &str| {
+        let set =
+            |name: String| Some((std::env::var_os(&name).filter(|value| !value.is_empty())?, name));
+        set(name.into()).or_else(|| set(name.to_uppercase()))
+    };
+    // The other scheme's proxy comes last: a redirect may change the scheme.
+    let names = match url.starts_with("https:") {
+        true => ["https_proxy", "all_proxy", "http_proxy"],
+        false => ["http_proxy", "all_proxy", "https_proxy"],
+    };
+    let Some((address, name)) = names.into_iter().find_map(variable) else { return Ok(None) };
+    // The address may hold a password, so the message leaves it out.
+    let unusable = |_| {
+        io::Error::other(format!(
+            "{name} is not the address of an HTTP, HTTPS or SOCKS proxy. Correct it or unset it"
+        ))
+    };
+    let given = Proxy::new(&address.to_string_lossy()).map_err(unusable)?;
+    let mut proxy = Proxy::builder(given.protocol()).host(given.host()).port(given.port());
+    proxy = given.username().into_iter().fold(proxy, |proxy, name| proxy.username(name));
+    proxy = given.password().into_iter().fold(proxy, |proxy, word| proxy.password(word));
+    let exempt = variable("no_proxy").unwrap_or_default().0.to_string_lossy().into_owned();
+    let hosts = exempt.split(',').map(str::trim).filter(|host| !host.is_empty());
+    hosts.fold(proxy, |proxy, host| proxy.no_proxy(host)).build().map(Some).map_err(unusable)
 }
 
 fn is_url(place: &str) -> bool {
@@ -167,8 +218,11 @@ mod tests {
         }];
         let mut packed = flate2::write::GzEncoder::new(Vec::new(), Default::default());
         packed.write_all(&idx).unwrap();
-        let fetch =
-            Fetch { from: Some(serve(packed.finish().unwrap())), timeout: Duration::from_secs(30) };
+        let fetch = Fetch {
+            from: Some(serve(packed.finish().unwrap())),
+            timeout: Duration::from_secs(30),
+            force: false,
+        };
         let publication = Publication {
             name: "roots",
             homes: &[],

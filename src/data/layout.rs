@@ -114,3 +114,9 @@ fn write_names(
         None => file.texts(path, &picks.map(|at| names[at].as_str()).collect::<Vec<_>>()),
     }
 }
+
+/// Whether the file at `path` is one that [`write()`] wrote, or the damaged remains of an HDF5 file.
+pub fn is_ours(path: &Path) -> bool {
+    hdf5::has_signature(path)
+        && hdf5::open(path).map_or(true, |file| file.attributes.contains_key(VERSION_ATTRIBUTE))
+}

@@ -9,7 +9,7 @@ use super::stored::Stored;
 use super::{
     Content, Dataset, Source, Wanted, choose, entries, graph, layout, maps, open, samples,
 };
-use crate::{Error, Result};
+use crate::{Error, Result, files};
 
 /// A data set, and what the user should know about how it was read.
 #[derive(Debug, Clone)]
@@ -26,17 +26,34 @@ pub fn load(source: &Source, wanted: Wanted) -> Result<Loaded> {
     read(&open::named(request)?, request)
 }
 
-/// Reads `files` as one data set, as `reading` says, and replaces `out` with it in rmo's layout.
+/// Refuses an import that would replace one of its inputs or, without `force`, any other file.
+pub(crate) fn check_import(
+    paths: &[PathBuf],
+    reading: &Source,
+    out: &Path,
+    force: bool,
+) -> Result<()> {
+    let source = |path: &PathBuf| Source { data: path.to_string_lossy().into(), ..reading.clone() };
+    let inputs: Vec<_> = paths
+        .iter()
+        .flat_map(|path| open::input_files(&source(path)))
+        .chain(paths.to_vec())
+        .collect();
+    files::check_output(out, &inputs, force, |_| false)
+}
+
+/// Reads `paths` as one data set, as `reading` says, and replaces `out` with it in rmo's layout.
 ///
 /// It refuses an `out` that is one of the files that the data comes from.
-pub fn import(files: &[PathBuf], reading: &Source, out: &Path) -> Result<Loaded> {
+pub fn import(paths: &[PathBuf], reading: &Source, out: &Path) -> Result<Loaded> {
+    check_import(paths, reading, out, true)?;
     let source = &Source {
-        data: files.first().map_or(String::new(), |f| f.to_string_lossy().into()),
+        data: paths.first().map_or(String::new(), |f| f.to_string_lossy().into()),
         ..reading.clone()
     };
     let request = Request { source, wanted: None };
     let archive =
-        if files.len() == 1 { open::named(request)? } else { open::files(files, source)? };
+        if paths.len() == 1 { open::named(request)? } else { open::files(paths, source)? };
     let loaded = read(&archive, request)?;
     layout::write(out, &loaded.dataset.content)?;
     Ok(loaded)

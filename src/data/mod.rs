@@ -44,6 +44,7 @@ pub use dataset::{
 };
 pub(crate) use fetch::Fetch;
 pub use inspect::{Inspection, Listing, inspect};
+pub(crate) use load::check_import;
 pub use load::{Loaded, import, load};
 pub use memory::{Array, Arrays};
 pub use source::{DecimalMark, SampleAxis, Source, is_synthetic};

@@ -70,11 +70,26 @@ pub fn files(paths: &[PathBuf], source: &Source) -> Result<Archive> {
             all.arrays.push(array);
         }
         all.notices.extend(file.notices);
-        all.linked.extend(file.linked);
         all.has_table |= file.has_table;
     }
     all.origin = wording::list(paths.iter().map(|path| path.display()));
     Ok(all)
+}
+
+/// Every file that `source` reads, with those that its HDF5 files link to.
+pub fn input_files(source: &Source) -> Vec<PathBuf> {
+    let data = catalog::find(&source.data)
+        .map_or_else(|| Some(source.data.clone().into()), catalog::Named::path);
+    let arrays = [&source.x, &source.y, &source.test_x, &source.test_y]
+        .into_iter()
+        .flatten()
+        .map(PathBuf::from);
+    let named = data
+        .into_iter()
+        .chain(source.test_data.clone())
+        .chain(arrays)
+        .filter(|path| path.is_file());
+    named.flat_map(|path| [hdf5::linked_files(&path), vec![path]].concat()).collect()
 }
 
 fn list(path: &Path, request: Request) -> Result<Archive, String> {
@@ -121,7 +136,7 @@ fn list_text(text: String, stem: &str, request: Request) -> Result<Archive, Stri
 fn list_hdf5(path: &Path, request: Request) -> Result<Archive, String> {
     let contents = hdf5::open(path)?;
     layout::check_version(&contents.attributes)?;
-    let mut all = Archive { linked: contents.linked, ..contents.arrays.into() };
+    let mut all = Archive::from(contents.arrays);
     // A pandas frame is read as the table that `to_csv` would write.
     let source =
         &Source { header: Some(1), decimal: Some(DecimalMark::Point), ..request.source.clone() };

@@ -1,14 +1,24 @@
 //! Low-rank matrix completion as a search for the column space.
 
+mod columns;
+mod penalty;
+
 use rand::RngExt;
 
 use super::features::Features;
 use super::kind::{rank, require};
-use super::{Options, Problem, Sampling, Scores, Task, TaskKind, TaskOption};
+use super::{Options, Problem, Sampling, Scores, Solution, Task, TaskKind, TaskOption};
 use crate::Result;
 use crate::data::{Content, Dataset, Entries, Entry, Wanted};
-use crate::linalg::{Blocks, Shape, product, rng, solve, vectorized};
+use crate::linalg::{Blocks, Shape, rng, vectorized};
 use crate::manifold::{Grassmann, Manifold, Point};
+use columns::{Columns, Fit};
+use penalty::Penalty;
+
+/// The share of a dense matrix that is observed unless `--observed` says otherwise.
+const OBSERVED: f64 = 0.3;
+/// The default rank, unless that is over half the number of rows.
+const RANK: usize = 10;
 
 pub fn kind() -> TaskKind {
     let summary = "Grassmann: a low-rank matrix from some of its entries";
@@ -17,7 +27,11 @@ pub fn kind() -> TaskKind {
     kind.options = vec![
         TaskOption::rank(),
         TaskOption::fraction("observed", "The share of a dense matrix that is seen [default: 0.3]"),
-        TaskOption::positive("lambda", "The ridge penalty on the coefficients [default: 1e-6]"),
+        TaskOption::positive(
+            "lambda",
+            "The ridge penalty on the coefficients [default: by validation]",
+        ),
+        TaskOption::no_center(),
     ];
     kind
 }
@@ -26,93 +40,100 @@ pub fn kind() -> TaskKind {
 struct Completion {
     manifold: Grassmann,
     lambda: f64,
-    observed: Vec<Column>,
-    held_out: Vec<Column>,
-}
-
-#[derive(Clone, Default)]
-struct Column {
-    rows: Vec<u32>,
-    values: Vec<f64>,
-}
-
-fn by_column(entries: &[Entry], count: usize) -> Vec<Column> {
-    let mut columns = vec![Column::default(); count];
-    for entry in entries {
-        columns[entry.column as usize].push(entry.row, entry.value);
-    }
-    columns
-}
-
-/// The training samples as columns, a seeded share of their entries observed and the rest held out.
-fn mask(features: &Features, share: f64) -> Result<[Vec<Column>; 2]> {
-    require!(share > 0.0 && share <= 1.0, "--observed must be above 0 and at most 1");
-    let mut parts = [(); 2].map(|()| vec![Column::default(); features.count()]);
-    let mut rng = rng(0, "observed entries");
-    for sample in features.all() {
-        for (row, &value) in (0..).zip(features.gather(&[sample]).iter()) {
-            parts[usize::from(!rng.random_bool(share))][sample].push(row, value);
-        }
-    }
-    Ok(parts)
+    observed: Columns,
+    held_out: Columns,
+    /// What has been subtracted from each row, if anything.
+    offsets: Option<Vec<f64>>,
+    /// The name of each row; empty for a dense matrix.
+    row_names: Vec<String>,
 }
 
 fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
-    let (dimension, [observed, held_out], names) = match &dataset.content {
-        Content::Entries(Entries { rows, columns, train, test }) => {
+    let ([mut observed, mut held_out], row_names) = match &dataset.content {
+        Content::Entries(entries) => {
             require!(
                 options.number("observed").is_none(),
-                "--observed is for a dense matrix, and this one is sparse"
+                "--observed is for a complete matrix, and this one lacks entries"
             );
-            (rows.len(), [train, test].map(|part| by_column(part, columns.len())), &columns[..])
+            require!(!entries.train.is_empty(), "no entry is observed");
+            (of_entries(entries), entries.rows.clone())
         }
-        _ => {
-            let features = Features::of(dataset)?;
-            (
-                features.dimension(),
-                mask(&features, options.number("observed").unwrap_or(0.3))?,
-                &[][..],
-            )
-        }
+        _ => (
+            mask(&Features::of(dataset)?, options.number("observed").unwrap_or(OBSERVED))?,
+            Vec::new(),
+        ),
     };
-    let lambda = options.number("lambda").unwrap_or(1e-6);
-    for (index, column) in observed.iter().enumerate() {
-        require!(
-            !column.rows.is_empty(),
-            "column `{}` has no observed entry",
-            names.get(index).cloned().unwrap_or_else(|| index.to_string())
-        );
+    let height = observed.height;
+    let rank = rank(options, (height / 2).min(RANK), height)?;
+    let given = options.number("lambda").map(|lambda| Penalty { lambda, is_centred: false });
+    let Penalty { lambda, is_centred } =
+        given.unwrap_or_else(|| penalty::choose(&observed, rank, !options.switch("no-center")));
+    let offsets = is_centred.then(|| observed.row_means());
+    if let Some(means) = &offsets {
+        (observed, held_out) = (observed.minus(means), held_out.minus(means));
     }
-    let rank = rank(options, (dimension / 2).min(10), dimension)?;
-    let manifold = Grassmann(Shape::matrix(dimension, rank));
-    Ok(Problem::new(Completion { manifold, lambda, observed, held_out }))
+
+    let direct = (held_out.count() > 0).then_some("mean");
+    let manifold = Grassmann(Shape::matrix(height, rank));
+    let mut problem =
+        Problem::new(Completion { manifold, lambda, observed, held_out, offsets, row_names });
+    problem.direct = direct;
+    if given.is_none() {
+        let centring = if is_centred { ", and to subtract each row's mean" } else { "" };
+        problem
+            .notices
+            .push(format!("validation on the observed entries chose λ = {lambda:e}{centring}"));
+    }
+    Ok(problem)
 }
 
-impl Column {
-    fn push(&mut self, row: u32, value: f64) {
-        self.rows.push(row);
-        self.values.push(value);
-    }
+/// The observed and the held-out entries of the columns that have an observed one.
+fn of_entries(Entries { rows, columns, train, test }: &Entries) -> [Columns; 2] {
+    let mut numbers = vec![None; columns.len()];
+    train.iter().for_each(|entry| numbers[entry.column as usize] = Some(0));
+    numbers.iter_mut().flatten().zip(0..).for_each(|(number, next)| *number = next);
+    let shape = [rows.len(), numbers.iter().flatten().count()];
+    let renumbered =
+        |entry: &Entry| Some(Entry { column: numbers[entry.column as usize]?, ..*entry });
+    [train, test].map(|part| Columns::new(shape, part.iter().filter_map(renumbered)))
+}
 
-    /// The rows of `point` at which this column has entries, and those entries.
-    fn gather(&self, point: &Point) -> (Blocks, Blocks) {
-        let mut basis = Blocks::scratch(Shape::matrix(self.rows.len(), point.shape().cols));
-        for (out, &row) in basis.rows_mut().zip(&self.rows) {
-            out.copy_from_slice(point.row(row as usize));
-        }
-        (basis, Blocks::from_slice(Shape::matrix(self.rows.len(), 1), &self.values))
+/// The training samples as columns, a seeded share of their entries observed and the rest held out.
+/// Every column keeps an observed entry.
+fn mask(features: &Features, share: f64) -> Result<[Columns; 2]> {
+    require!(share > 0.0 && share <= 1.0, "--observed must be above 0 and at most 1");
+    let (height, width) = (features.dimension(), features.count());
+    let mut rng = rng(0, "observed entries");
+    let mut is_observed: Vec<bool> = (0..height * width).map(|_| rng.random_bool(share)).collect();
+    for column in is_observed.chunks_mut(height).filter(|column| !column.contains(&true)) {
+        column[rng.random_range(0..height)] = true;
     }
+    let is_observed = &is_observed;
+    Ok([true, false].map(|wanted| {
+        let column = |sample: usize| {
+            let values = features.gather(&[sample]);
+            let rows = (0..height).filter(move |row| is_observed[sample * height + row] == wanted);
+            rows.map(move |row| Entry {
+                row: row as u32,
+                column: sample as u32,
+                value: values[row],
+            })
+        };
+        Columns::new([height, width], (0..width).flat_map(column))
+    }))
 }
 
 impl Completion {
-    /// The best coefficients w of a column, the residuals Mw − x, and the loss.
-    fn fit(&self, point: &Point, column: usize) -> (Blocks, Blocks, f64) {
-        let (basis, values) = self.observed[column].gather(point);
-        let gram = product(basis.t(), &basis).plus_diagonal(self.lambda);
-        let weights = solve(&gram, product(basis.t(), &values));
-        let residuals = product(&basis, &weights) - &values;
-        let loss = residuals.dot(&residuals) + self.lambda * weights.dot(&weights);
-        (weights, residuals, loss)
+    /// The sum of the squared errors on the held-out entries.
+    fn held_out_error(&self, point: &Point) -> f64 {
+        if point.iter().all(|&entry| entry == 0.0) {
+            return self.held_out.clone().minus(&self.observed.row_means()).squares();
+        }
+        let columns = (0..self.held_out.width()).filter(|&j| !self.held_out.rows(j).is_empty());
+        let error = |j| {
+            self.held_out.squared_error(point, j, &self.observed.fit(point, j, self.lambda).weights)
+        };
+        columns.map(error).sum()
     }
 }
 
@@ -122,7 +143,7 @@ impl Task for Completion {
     }
 
     fn sampling(&self) -> Sampling {
-        Sampling::Samples(self.observed.len())
+        Sampling::Samples(self.observed.width())
     }
 
     fn euclidean_gradient(&self, point: &Point, batch: &[usize]) -> (f64, Blocks) {
@@ -130,10 +151,10 @@ impl Task for Completion {
         let (mut total, mut gradient) = (0.0, Blocks::zeros(point.shape()));
         for &column in batch {
             // The coefficients are optimal, so their own change adds nothing to first order.
-            let (weights, residuals, loss) = self.fit(point, column);
+            let Fit { weights, residuals, loss } = self.observed.fit(point, column, self.lambda);
             let (weights, gradient) = (&(weights * (2.0 * share))[..], &mut gradient[..]);
             vectorized! {
-                for (&row, residual) in self.observed[column].rows.iter().zip(residuals.iter()) {
+                for (&row, residual) in self.observed.rows(column).iter().zip(residuals.iter()) {
                     for (sum, weight) in gradient[row as usize * rank..].iter_mut().zip(weights) {
                         *sum = residual.mul_add(*weight, *sum);
                     }
@@ -145,19 +166,26 @@ impl Task for Completion {
     }
 
     fn loss(&self, point: &Point, batch: &[usize]) -> f64 {
-        batch.iter().map(|&column| self.fit(point, column).2).sum::<f64>() / batch.len() as f64
+        let losses = batch.iter().map(|&column| self.observed.fit(point, column, self.lambda).loss);
+        losses.sum::<f64>() / batch.len() as f64
     }
 
     fn scores(&self, point: &Point) -> Scores {
-        let (mut squares, mut count) = (0.0, 0);
-        for (index, column) in self.held_out.iter().enumerate().filter(|(_, c)| !c.rows.is_empty())
-        {
-            let (basis, values) = column.gather(point);
-            let errors = product(&basis, &self.fit(point, index).0) - &values;
-            (squares, count) = (squares + errors.dot(&errors), count + errors.len());
+        let count = self.held_out.count() as f64;
+        let rmse = (count > 0.0).then(|| ("rmse", (self.held_out_error(point) / count).sqrt()));
+        Scores { metrics: Vec::from_iter(rmse), ..Scores::default() }
+    }
+
+    /// The baseline that uses no subspace, M = 0, and predicts each row's observed mean.
+    fn solve_directly(&self) -> Option<Point> {
+        (self.held_out.count() > 0).then(|| Blocks::zeros(self.manifold.shape()))
+    }
+
+    fn solution(&self, point: &Point) -> Solution {
+        Solution {
+            classes: self.row_names.clone(),
+            mean: self.offsets.clone(),
+            ..Solution::of(&self.manifold, point)
         }
-        let metrics =
-            Vec::from_iter((count > 0).then(|| ("rmse", (squares / count as f64).sqrt())));
-        Scores { metrics, ..Scores::default() }
     }
 }

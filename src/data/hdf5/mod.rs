@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use read::Contents;
-pub(super) use read::{has_signature, open};
+pub(super) use read::{has_signature, linked_files, open};
 pub(super) use write::{Writer, Written, create};
 
 use super::stored::{Cells, Kind, Stored};

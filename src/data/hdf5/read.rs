@@ -18,8 +18,6 @@ pub struct Contents {
     pub arrays: Vec<Stored>,
     /// The path of each pandas frame, and its rows as a table of text.
     pub frames: Vec<(String, Result<String, String>)>,
-    /// The other files that arrays are in.
-    pub linked: Vec<PathBuf>,
 }
 
 /// Whether the file is HDF5. The signature follows any user block, such as MATLAB's header.
@@ -32,6 +30,12 @@ pub fn has_signature(path: &Path) -> bool {
     };
     let offsets = [0].into_iter().chain((9..40).map(|power| 1 << power));
     offsets.map_while(read_at).any(|bytes| &bytes == b"\x89HDF\r\n\x1a\n")
+}
+
+/// The other files that hold arrays of the file at `path`, if that is HDF5.
+pub fn linked_files(path: &Path) -> Vec<PathBuf> {
+    let tree = open_file(path).ok().and_then(|file| Tree::of(&file, path).ok());
+    tree.map(|tree| tree.linked).unwrap_or_default()
 }
 
 /// Lists the file at `path`.
@@ -56,7 +60,7 @@ pub fn open(path: &Path) -> Result<Contents, String> {
     } else {
         arrays.extend(tree.arrays.into_iter().map(|(name, member)| stored(&name, member)));
     }
-    Ok(Contents { attributes, arrays, frames, linked: tree.linked })
+    Ok(Contents { attributes, arrays, frames })
 }
 
 fn stored(name: &str, member: Result<Member, String>) -> Stored {

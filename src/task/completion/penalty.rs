@@ -1,0 +1,125 @@
+//! Chooses λ, and whether to subtract each row's mean, by validation on the observed entries.
+//!
+//! No fixed λ serves: an exactly low-rank matrix needs almost none, and noisy features are then
+//! predicted worse than by their means. The held-out entries play no part here.
+
+use faer::MatRef;
+use rand::RngExt;
+use rayon::prelude::*;
+
+use super::columns::Columns;
+use crate::data::Entry;
+use crate::linalg::{Blocks, Shape, rng};
+
+/// The values to try, in order. The last leaves an exactly low-rank matrix an error of about 4λ.
+const LAMBDAS: [f64; 15] =
+    [10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 3e-6, 1e-6];
+/// MᵀM on a column's entries is about the observed share times I. A λ this many times that share
+/// shrinks the coefficients to almost nothing, so larger ones need no trial.
+const MAX_SHRINKAGE: f64 = 100.0;
+/// The share of the observed entries that validate.
+const VALIDATION_SHARE: f64 = 0.15;
+/// The trials end once the error is this many times the best.
+const GIVE_UP_RATIO: f64 = 1.02;
+/// A fit ends when a sweep lowers the loss by less than this share, or after `MAX_SWEEPS`.
+const STALL: f64 = 2e-3;
+const MAX_SWEEPS: usize = 12;
+/// More columns than give this many entries, and `ENTRIES_PER_UNKNOWN` for each entry of M, would
+/// not change the choice.
+const ENOUGH_ENTRIES: usize = 100_000;
+const ENTRIES_PER_UNKNOWN: usize = 20;
+
+/// How the coefficients are regularised.
+#[derive(Clone, Copy)]
+pub struct Penalty {
+    pub lambda: f64,
+    /// Whether each row's mean is subtracted first, so that λ shrinks towards the means.
+    pub is_centred: bool,
+}
+
+/// The penalty under which the best subspace of this rank best predicts entries that it never saw.
+pub fn choose(observed: &Columns, rank: usize, may_centre: bool) -> Penalty {
+    let [fitted, validation] = split(observed, rank);
+    let (error, lambda) = best_lambda(&fitted, &validation, rank);
+    let centred = may_centre.then(|| {
+        let means = fitted.row_means();
+        best_lambda(&fitted.minus(&means), &validation.minus(&means), rank)
+    });
+    match centred {
+        Some((centred_error, lambda)) if centred_error < error => {
+            Penalty { lambda, is_centred: true }
+        }
+        _ => Penalty { lambda, is_centred: false },
+    }
+}
+
+/// The entries to fit and to validate on, from evenly spaced columns.
+fn split(observed: &Columns, rank: usize) -> [Columns; 2] {
+    let enough = ENOUGH_ENTRIES.max(ENTRIES_PER_UNKNOWN * observed.height * rank);
+    let stride = (observed.count() / enough).max(1) as u32;
+    [false, true].map(|validates| {
+        let mut rng = rng(0, "validation entries");
+        let kept = observed.entries().filter(|entry| entry.column % stride == 0);
+        let drawn = kept.filter(move |_| rng.random_bool(VALIDATION_SHARE) == validates);
+        let shape = [observed.height, observed.width().div_ceil(stride as usize)];
+        Columns::new(shape, drawn.map(|entry| Entry { column: entry.column / stride, ..entry }))
+    })
+}
+
+/// The least validation error and its λ. Each fit starts from the last.
+///
+/// With M orthonormal the loss is that of X = MW with the penalty λ‖X‖², which is alike for rows and
+/// columns. So it is minimised by fitting the columns to a basis, then the rows to the result.
+fn best_lambda(fitted: &Columns, validation: &Columns, rank: usize) -> (f64, f64) {
+    let by_row = fitted.transposed();
+    let share = fitted.count() as f64 / (fitted.height as f64 * fitted.width() as f64);
+    let shape = Shape::matrix(fitted.height, rank.min(fitted.width()));
+    let mut basis = orthonormal(&Blocks::gaussian(shape, &mut rng(0, "validation start")));
+    let mut best = (f64::INFINITY, LAMBDAS[LAMBDAS.len() - 1]);
+    for lambda in LAMBDAS.into_iter().filter(|&lambda| lambda <= MAX_SHRINKAGE * share) {
+        let (mut weights, mut loss) = fit_all(fitted, &basis, lambda);
+        for _ in 0..MAX_SWEEPS {
+            basis = orthonormal(&fit_all(&by_row, &orthonormal(&weights), lambda).0);
+            let before = loss;
+            (weights, loss) = fit_all(fitted, &basis, lambda);
+            if loss >= (1.0 - STALL) * before {
+                break;
+            }
+        }
+        let errors =
+            (0..fitted.width()).map(|j| validation.squared_error(&basis, j, weights.row(j)));
+        let error: f64 = errors.sum();
+        if error <= best.0 {
+            best = (error, lambda);
+        } else if error > GIVE_UP_RATIO * best.0 {
+            break;
+        }
+    }
+    best
+}
+
+/// The coefficients of every column, as rows, and the sum of their losses.
+fn fit_all(columns: &Columns, basis: &Blocks, lambda: f64) -> (Blocks, f64) {
+    /// Columns for one thread at a time: about a millisecond's work.
+    const CHUNK: usize = 256;
+    let rank = basis.shape().cols;
+    let mut weights = Blocks::zeros(Shape::matrix(columns.width(), rank));
+    let fit_one = |(column, out): (usize, &mut [f64])| {
+        if columns.rows(column).is_empty() {
+            return 0.0;
+        }
+        let fit = columns.fit(basis, column, lambda);
+        out.copy_from_slice(&fit.weights);
+        fit.loss
+    };
+    let losses: Vec<f64> =
+        weights.par_chunks_mut(rank).with_min_len(CHUNK).enumerate().map(fit_one).collect();
+    (weights, losses.iter().sum())
+}
+
+/// An orthonormal basis whose span holds that of `tall`, even if its columns are dependent.
+fn orthonormal(tall: &Blocks) -> Blocks {
+    let Shape { rows, cols, .. } = tall.shape();
+    let basis = MatRef::from_row_major_slice(tall, rows, cols).qr().compute_thin_Q();
+    Blocks::from_fn(tall.shape(), |_, row, column| basis[(row, column)])
+}
