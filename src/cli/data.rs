@@ -213,7 +213,8 @@ fn fitting_tasks(source: &Source, inspection: &Inspection, registry: &Registry) 
         let Some(dataset) = inspection.dataset_for(kind.wants) else { continue };
         let miniature = miniatures.entry(kind.wants).or_insert_with(|| dataset.miniature());
         let variants = kind.variants(&Options::default());
-        match variants.iter().try_for_each(|options| kind.build(miniature, options).map(drop)) {
+        let build = |options| kind.build(miniature, &options).map(drop);
+        match variants.and_then(|all| all.into_iter().try_for_each(build)) {
             Ok(()) => fits += &format!("  rmo bench --task {} {}\n", kind.name, flags(source)),
             Err(cause) => refusals += &format!("  {cause}\n"),
         }

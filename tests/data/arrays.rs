@@ -5,10 +5,6 @@ use rmo::data::{Content, SampleShape, Source, Values, WeightedMap, load};
 
 use super::*;
 
-fn clean_row(sample: i32) -> Vec<f64> {
-    (0..6).map(|feature| f64::from((7 * sample + 3 * feature * feature) % 23 - 11)).collect()
-}
-
 #[test]
 fn the_clean_layout_is_read_exactly_and_without_remark() {
     let clean = loaded(fixture("vectors/clean.h5"), "", Vectors);

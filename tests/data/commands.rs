@@ -88,3 +88,54 @@ fn import_overwrites_only_with_force_and_only_on_success() {
     import("vectors/plain.mat", &["--force"], 0);
     assert_eq!(samples(&loaded(&out, "", Wanted::Vectors)).classes, ["1", "2", "3"]);
 }
+
+#[test]
+fn import_never_replaces_an_input() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["links/source.h5", "links/external.h5", "links/virtual.h5", "npy/y_train.npy"] {
+        std::fs::copy(fixture(name), folder.path().join(fixture(name).file_name().unwrap()))
+            .unwrap();
+    }
+    for (inputs, out) in [
+        ("source.h5", "./source.h5"),
+        ("external.h5", "source.h5"),
+        ("virtual.h5", "source.h5"),
+        ("source.h5 --y y_train.npy", "y_train.npy"),
+        ("source.h5 --test-data external.h5", "external.h5"),
+    ] {
+        let before = std::fs::read(folder.path().join(out)).unwrap();
+        let mut import = rmo_data(folder.path());
+        import.arg("import").args(inputs.split(' ')).args(["--out", out, "--force"]);
+        assert_says(&printed(&mut import, 2), &["never replaces an input"]);
+        assert_eq!(std::fs::read(folder.path().join(out)).unwrap(), before);
+    }
+}
+
+#[test]
+fn inspect_suggests_exactly_the_tasks_that_take_the_whole_data() {
+    let registry = rmo::Registry::default();
+    // More features and classes than inspect tries tasks on, and one class with a single sample.
+    let cell = |row: usize, column: usize| ((row * row + 3) * (column + 7) % 101).to_string() + ",";
+    let line =
+        |row| (0..55).map(|at| cell(row, at)).collect::<String>() + &format!("c{}\n", row / 3);
+    let (folder, wide) = written("wide.csv", (0..178).map(line).collect::<String>());
+    let (_folder, list) = written("list.txt", "1 2 4\n3 1 2\n2 3 5\n3 4 1\n");
+    for path in [
+        wide,
+        list,
+        fixture("sparse/market.mtx"),
+        fixture("masked/fill.h5"),
+        fixture("spd/clean.h5"),
+    ] {
+        let text = printed(rmo_data(folder.path()).arg("inspect").arg(&path), 0);
+        assert_says(&text, &["It fits:"]);
+        for kind in registry.tasks() {
+            let runs = kind.load(&source(&path, "")).is_ok_and(|loaded| {
+                let variants = kind.variants(&Default::default()).unwrap();
+                variants.iter().all(|options| kind.build(&loaded.dataset, options).is_ok())
+            });
+            let is_suggested = text.contains(&format!("--task {} ", kind.name));
+            assert_eq!(is_suggested, runs, "{}: {text}", kind.name);
+        }
+    }
+}

@@ -2,8 +2,13 @@
 
 mod arrays;
 mod commands;
+mod completion;
 mod damage;
 mod fetch;
+mod formats;
+mod graphs;
+mod memory;
+mod missing;
 mod spd;
 mod store;
 mod tables;
@@ -12,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rmo::Error;
-use rmo::data::{Content, Loaded, Samples, Source, Split, Wanted, load};
+use rmo::data::{Content, Entries, Loaded, Samples, Source, Split, Wanted, load};
 use tempfile::TempDir;
 
 fn fixture(name: &str) -> PathBuf {
@@ -97,4 +102,15 @@ fn rmo_data(folder: &Path) -> assert_cmd::Command {
 fn printed(command: &mut assert_cmd::Command, status: i32) -> String {
     let output = command.assert().code(status).get_output().clone();
     String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+}
+
+/// A sample of the clean fixtures.
+fn clean_row(sample: i32) -> Vec<f64> {
+    (0..6).map(|feature| f64::from((7 * sample + 3 * feature * feature) % 23 - 11)).collect()
+}
+
+#[track_caller]
+fn entries(loaded: &Loaded) -> &Entries {
+    let Content::Entries(entries) = &loaded.dataset.content else { panic!("not entries") };
+    entries
 }

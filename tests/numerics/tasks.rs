@@ -264,12 +264,7 @@ fn unfit_data_is_refused_with_the_cause() {
     refused("gmml", labelled(1), "", "two classes");
     refused("clustering", labelled(2), "", "SPD");
     refused("few-shot", labelled(12), "--shots 2", "too few for 2 shots");
-    refused(
-        "completion",
-        entries(&gaussian(4, 4), |_, j| j != 2),
-        "",
-        "`n2` has no observed entry",
-    );
+    refused("completion", entries(&gaussian(4, 4), |_, _| false), "", "no entry is observed");
     let lonely =
         samples(vectors(&gaussian(8, 3), (0..2).cycle()), Some(vectors(&gaussian(3, 3), 2..)));
     refused("reid", lonely, "", "no test sample has another of its class");
