@@ -176,7 +176,9 @@ impl Request {
         let outcome =
             |end, epochs, method: &str| Outcome { end, epochs, method: method.into(), stop: None };
         let usual_start = |start: Option<Point>| {
-            start.or_else(|| task.solve_directly()).unwrap_or_else(|| run::start(task, self.seed))
+            // A direct answer of zeros is a baseline that uses no point, and so is no start.
+            let direct = || task.solve_directly().filter(|point| point.norm() > 0.0);
+            start.or_else(direct).unwrap_or_else(|| run::start(task, self.seed))
         };
         if let Some((method, settings)) = &self.optimizer {
             let start = start.unwrap_or_else(|| run::start(task, self.seed));

@@ -7,11 +7,13 @@ use rand::RngExt;
 
 use super::features::Features;
 use super::kind::{rank, require};
-use super::{Options, Problem, Sampling, Scores, Solution, Task, TaskKind, TaskOption};
+use super::{
+    Options, Problem, Sampling, Scores, Solution, Task, TaskKind, TaskOption, mean_gradient,
+};
 use crate::Result;
 use crate::data::{Content, Dataset, Entries, Entry, Wanted};
 use crate::linalg::{Blocks, Shape, rng, vectorized};
-use crate::manifold::{Grassmann, Manifold, Point};
+use crate::manifold::{Grassmann, Manifold, Point, Tangent};
 use columns::{Columns, Fit};
 use penalty::Penalty;
 
@@ -168,6 +170,16 @@ impl Task for Completion {
     fn loss(&self, point: &Point, batch: &[usize]) -> f64 {
         let losses = batch.iter().map(|&column| self.observed.fit(point, column, self.lambda).loss);
         losses.sum::<f64>() / batch.len() as f64
+    }
+
+    fn train_gradient(&self, point: &Point) -> (f64, Tangent) {
+        /// Columns for one thread: enough to outweigh the projection of their gradient.
+        const COLUMNS: usize = 512;
+        mean_gradient(&self.sampling().all(), COLUMNS, |part| self.gradient(point, part))
+    }
+
+    fn unit(&self) -> f64 {
+        (self.observed.squares() / self.observed.width() as f64).max(f64::MIN_POSITIVE)
     }
 
     fn scores(&self, point: &Point) -> Scores {
