@@ -20,7 +20,7 @@ pub struct Archive {
     /// Whether any of the files is a table.
     pub has_table: bool,
     /// The HDF5 crate reads only files, so an embedded set is copied to one.
-    pub copy: Option<TempPath>,
+    pub _copy: Option<TempPath>,
 }
 
 impl From<Vec<Stored>> for Archive {

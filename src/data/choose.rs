@@ -52,8 +52,10 @@ pub fn train_samples(archive: &Archive, source: &Source) -> Result<Stored> {
         Some(name) => flagged(archive, "--x", name, source),
         None => {
             let mut pool = on_side(archive, Side::Train);
-            if !pool.iter().any(|array| is_stack(array)) {
-                pool = on_side(archive, Side::Test);
+            let test = on_side(archive, Side::Test);
+            if !pool.iter().any(|array| is_stack(array)) && test.iter().any(|array| is_stack(array))
+            {
+                pool = test;
             }
             samples(archive, &pool, "train/x", "--x")
         }

@@ -26,7 +26,7 @@ pub fn named(request: Request) -> Result<Archive> {
             let copy = tempfile::NamedTempFile::new().map_err(failed)?.into_temp_path();
             std::fs::write(&copy, bytes).map_err(failed)?;
             let archive = list(&copy, request).map_err(|e| Error::in_file(Path::new(name), e))?;
-            Archive { copy: Some(copy), notices: Vec::new(), ..archive }
+            Archive { _copy: Some(copy), notices: Vec::new(), ..archive }
         }
         (None, Some(path)) if path.exists() => file(&path, request)
             .map_err(|error| Error::input(format!("{error}. Run `rmo data fetch {name}`")))?,

@@ -60,7 +60,7 @@ pub fn read(
         samples.test = Some(subset(&samples.train, &held));
         samples.train = subset(&samples.train, &kept);
     }
-    let remarks = remarks(&samples, source);
+    let remarks = remarks(&samples, source, wanted);
     notices.extend(remarks.iter().map(|remark| format!("{}: {remark}", archive.origin)));
     Ok(samples)
 }
@@ -223,9 +223,11 @@ fn report(
 }
 
 /// What is legal but would surprise.
-fn remarks(samples: &Samples, source: &Source) -> Vec<String> {
+fn remarks(samples: &Samples, source: &Source, wanted: Option<Wanted>) -> Vec<String> {
     let mut remarks = Vec::new();
     match &samples.test {
+        // A task on entries holds some of them out itself.
+        _ if wanted == Some(Wanted::Entries) => {}
         None => remarks.push(NO_TEST_SPLIT.into()),
         Some(test) if test.labels.is_none() && samples.train.labels.is_some() => {
             remarks.push("the test split has no labels; --test-y names them".into());

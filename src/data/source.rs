@@ -71,7 +71,7 @@ pub struct Source {
     /// A table's column of labels: its name, or its number from 1.
     #[arg(long, value_name = "COLUMN")]
     pub label: Option<String>,
-    /// Keep apart a table's labels that differ only in case or a final period, and keep `NA`.
+    /// Keep apart a table's labels that differ only in case or a final period, or look missing.
     #[arg(long)]
     pub exact_labels: bool,
     /// Columns of a table to leave out.

@@ -30,13 +30,18 @@ fn a_flag_drops_the_rows_of_a_table_that_lack_a_cell() {
         let text = format!("a,b,label\n1.5,2,x\n3,{mark},z\n5,6,{mark}\n7,8,z\n9,1,x\n");
         let (_folder, path) = written("gaps.csv", text);
         assert_refused(&path, "", Vectors, &["line 3", "`b`", "--drop-missing"]);
-        assert_refused(&path, "--ignore b", Vectors, &["line 4", "`label`", "--drop-missing"]);
+        if ["?", "", "nan"].contains(&mark) {
+            assert_refused(&path, "--ignore b", Vectors, &["line 4", "`label`", "--drop-missing"]);
+        }
         let set = samples(&loaded(&path, "--drop-missing", Vectors));
         assert_eq!(rows(&set.train), [[1.5, 2.0], [7.0, 8.0], [9.0, 1.0]]);
         assert_eq!(set.classes, ["x", "z"]);
     }
     let (_folder, path) = written("regions.csv", "a,b,label\n1.5,2,NA\n3,4,EU\n");
-    assert_eq!(samples(&loaded(path, "--exact-labels", Vectors)).classes, ["EU", "NA"]);
+    assert_eq!(
+        samples(&loaded(path, "--exact-labels --drop-missing", Vectors)).classes,
+        ["EU", "NA"]
+    );
 }
 
 #[test]

@@ -36,7 +36,7 @@ const COMPLEX: usize = 0x800;
 const LOGICAL: usize = 0x200;
 
 pub fn is_header(start: &[u8]) -> bool {
-    matches!(start.get(HEADER_BYTES - 4..), Some(b"\x00\x01IM" | b"\x01\x00MI"))
+    matches!(start.get(HEADER_BYTES - 4..HEADER_BYTES), Some(b"\x00\x01IM" | b"\x01\x00MI"))
 }
 
 /// The arrays of every variable.

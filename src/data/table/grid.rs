@@ -27,8 +27,8 @@ pub struct Grid {
 pub struct Gaps {
     /// Whether they are read as the empty name, rather than refused.
     pub are_allowed: bool,
-    /// Whether marks such as `?` and `NA` count as gaps, beside empty cells.
-    pub are_marked: bool,
+    /// Recognises them.
+    pub is_mark: fn(&str) -> bool,
 }
 
 /// A remark: a row whose only cell starts with `#`.
@@ -191,7 +191,7 @@ impl Grid {
     /// The cells of `column` as written, except that floats such as `1.0` stay numbers.
     pub fn names(&self, column: usize, mark: DecimalMark, gaps: Gaps) -> Result<Cells, String> {
         let cell = |row: Row| match row.cell(column) {
-            name if !(name.is_empty() || (gaps.are_marked && is_missing(name))) => {
+            name if !(gaps.is_mark)(name) => {
                 Ok(if name.is_ascii() { name.into() } else { name.nfc().collect::<String>() })
             }
             _ if gaps.are_allowed => Ok(String::new()),

@@ -147,8 +147,8 @@ impl Table<'_> {
         self.notes.push(format!("the rows, columns and values come from {}", list(roles)));
         let mark = self.mark(&[value])?;
         Ok(vec![
-            self.names("row", row, mark, Gaps { are_allowed: false, are_marked: false }),
-            self.names("column", column, mark, Gaps { are_allowed: false, are_marked: false }),
+            self.names("row", row, mark, Gaps { are_allowed: false, is_mark: str::is_empty }),
+            self.names("column", column, mark, Gaps { are_allowed: false, is_mark: str::is_empty }),
             self.numbers("value", vec![value], mark),
         ])
     }
@@ -174,6 +174,14 @@ impl Table<'_> {
         if let Some(column) = label {
             if !source.exact_labels {
                 refuse_lookalikes(&self.grid, column)?;
+            }
+            let mut cells = self.grid.sample.iter().map(|row| row.cell(column));
+            if let Some(mark) = cells
+                .find(|cell| dialect::is_missing(cell))
+                .filter(|_| !source.drop_missing && !source.exact_labels)
+            {
+                self.notes
+                    .push(format!("{} is a class, unless you pass --drop-missing", quoted(mark)));
             }
             arrays.push(self.labels("y", column, mark));
         }
@@ -246,7 +254,13 @@ impl Table<'_> {
 
     fn labels(&self, name: &str, column: usize, mark: DecimalMark) -> Stored {
         let source = self.request.source;
-        let gaps = Gaps { are_allowed: source.drop_missing, are_marked: !source.exact_labels };
+        let is_mark: fn(&str) -> bool = match (source.exact_labels, source.drop_missing) {
+            (true, _) => str::is_empty,
+            (false, true) => dialect::is_missing,
+            // `NA` and `null` can be the names of classes.
+            (false, false) => |cell| matches!(cell, "" | "?" | "nan" | "NaN"),
+        };
+        let gaps = Gaps { are_allowed: source.drop_missing, is_mark };
         self.names(name, column, mark, gaps)
     }
 
