@@ -62,5 +62,6 @@ mod fingerprint;
 pub use bench::Registry;
 pub use error::{Error, Result, fail, guarded};
 pub use fingerprint::Fingerprint;
+pub use report::{Figure, FigureFormat, Part, Report};
 pub use run::memory::CountingAllocator;
 pub use train::Checkpoint;

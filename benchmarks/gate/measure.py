@@ -5,6 +5,7 @@ are made once idle and once while another process keeps a core busy.
 """
 
 import argparse
+import json
 import subprocess
 import sys
 import tempfile
@@ -48,9 +49,9 @@ def main() -> None:
                     current = Path(folder, f"{load}-{build}")
                     with other_core(load):
                         run(program, "bench", "--baseline", baseline, "--out", current)
-                    verdict = run(BUILDS["same"], "compare", baseline, current)
-                    rows = verdict.stdout.splitlines()
-                    caught = any(" rsgd " in row and "WORSE: time" in row for row in rows)
+                    verdict = run(BUILDS["same"], "compare", baseline, current, "--format", "json")
+                    rows = json.loads(verdict.stdout)["rows"]
+                    caught = any(r["optimizer"] == "rsgd" and "time" in r["worse"] for r in rows)
                     alarms[load, build] += verdict.returncode if build == "same" else caught
     print("| Other core | False alarms | Slowdowns caught |\n|---|--:|--:|")
     for load in ("idle", "busy"):

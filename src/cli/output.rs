@@ -5,7 +5,8 @@ use std::path::Path;
 
 use crate::bench::progress::notice;
 use crate::bench::rows::{Results, Status};
-use crate::{Error, Result, report};
+use crate::report::{self, Report};
+use crate::{Error, Result};
 
 /// How a command that did its work ends, and its exit status.
 pub enum Verdict {
@@ -26,7 +27,8 @@ pub fn print(text: &str) -> Result<()> {
 
 /// Prints the tables of a folder that has just been written.
 pub fn show(dir: &Path, results: &Results) -> Result<Verdict> {
-    print(&report::terminal(results))?;
+    print(&Report::new(results).to_terminal())?;
+    report::unjudged(results).into_iter().for_each(notice);
     notice(format!("Wrote {}", dir.display()));
     let failed = results.runs.iter().filter(|run| run.status == Status::Failed).count();
     if failed == 0 {

@@ -142,7 +142,8 @@ impl Session {
             self.benchmark.solutions().write(&self.dir.join("solutions.h5"))?;
         }
         report::csv::write(&self.dir, &results)?;
-        report::write_page(&self.dir, &results)?;
+        let manifests = std::slice::from_ref(self.benchmark.manifest());
+        report::Report::new(&results).manifests(manifests).write_page(&self.dir)?;
         self.benchmark.manifest_mut().row_counts = row_counts(&results);
         self.write_manifest().map(|()| results)
     }

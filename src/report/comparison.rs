@@ -3,9 +3,26 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::number::{self, Unit};
+use crate::bench::median;
 use crate::bench::rows::{
-    Case, CurveRow, DiagnosticRow, Results, RunRow, Status, SummaryRow, TrainingRow, TrialRow,
+    Case, CurveRow, DiagnosticRow, Results, RunRow, SensitivityRow, Status, SummaryRow, TrainingRow,
 };
+
+/// Without a reference, the optimum is taken to lie this share of the whole descent below the lowest
+/// loss. That gives ratios of losses a meaning which adding a constant does not change.
+const ASSUMED_REMAINDER: f64 = 0.01;
+
+/// The rounding error of a loss, as a share of it, where no reference gives a bound.
+const ROUNDING: f64 = 1e-13;
+
+/// What the rows of a case are ranked by: what their settings were tuned for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Objective {
+    /// The final gap, or the final loss if there is no reference.
+    Gap,
+    /// The epochs until the gap met the target.
+    Target,
+}
 
 /// Everything measured on one [`Case`].
 pub struct Comparison<'a> {
@@ -14,13 +31,18 @@ pub struct Comparison<'a> {
     pub ranking: Vec<&'a SummaryRow>,
     runs: Vec<&'a RunRow>,
     pub curves: Vec<&'a CurveRow>,
-    pub trials: Vec<&'a TrialRow>,
+    pub sensitivity: Vec<&'a SensitivityRow>,
     pub training: Vec<&'a TrainingRow>,
     pub diagnostics: Vec<&'a DiagnosticRow>,
     /// The processors that the runs were timed on.
     pub cpus: BTreeSet<&'a str>,
+    pub objective: Objective,
+    /// Whether there are gaps. If not, losses stand in for them.
+    pub has_reference: bool,
     /// Gaps of no greater magnitude than this are rounding error.
     pub floor: f64,
+    /// The gap, or the loss, that [`Self::excess`] is measured from.
+    origin: f64,
 }
 
 impl<'a> Comparison<'a> {
@@ -29,7 +51,7 @@ impl<'a> Comparison<'a> {
         let mut summary = group(&results.summary, |row| &row.case);
         let mut runs = group(&results.runs, |row| &row.case);
         let mut curves = group(&results.curves, |row| &row.case);
-        let mut trials = group(&results.tuning, |row| &row.case);
+        let mut sensitivity = group(&results.sensitivity, |row| &row.case);
         let mut training = group(&results.training, |row| &row.case);
         let mut diagnostics = group(&results.diagnostics, |row| &row.case);
         let comparison = |first: &'a SummaryRow| {
@@ -37,24 +59,41 @@ impl<'a> Comparison<'a> {
             let ranking = summary.remove(case)?;
             let runs = runs.remove(case).unwrap_or_default();
             let timed = runs.iter().filter(|run| run.wall_s.is_some() && !run.cpu.is_empty());
+            let has_reference = ranking.iter().all(|row| row.reference_kind != "none");
             let mut comparison = Self {
                 case,
                 cpus: timed.map(|run| run.cpu.as_str()).collect(),
-                floor: ranking.iter().filter_map(|row| row.gap_floor).fold(0.0, f64::max),
+                objective: objective(&ranking),
+                floor: floor(&ranking, has_reference),
+                has_reference,
+                origin: 0.0,
                 ranking,
                 runs,
                 curves: curves.remove(case).unwrap_or_default(),
-                trials: trials.remove(case).unwrap_or_default(),
+                sensitivity: sensitivity.remove(case).unwrap_or_default(),
                 training: training.remove(case).unwrap_or_default(),
                 diagnostics: diagnostics.remove(case).unwrap_or_default(),
             };
+            comparison.origin = comparison.find_origin();
             comparison.rank();
             Some(comparison)
         };
         results.summary.iter().filter_map(comparison).collect()
     }
 
-    /// Orders by status, then by median gap, then by time to the target.
+    /// Zero, unless the reference is missing or was beaten. A reference that was beaten by d is
+    /// taken to be wrong by 2d.
+    fn find_origin(&self) -> f64 {
+        let levels = self.ranking.iter().filter_map(|row| self.level(row.gap, row.train_loss));
+        let Some(lowest) = levels.clone().reduce(f64::min) else { return 0.0 };
+        if self.has_reference {
+            return 2.0 * lowest.min(0.0);
+        }
+        let highest = self.start().unwrap_or_else(|| levels.fold(lowest, f64::max));
+        lowest - ASSUMED_REMAINDER * (highest - lowest).abs()
+    }
+
+    /// Orders by status, then by the objective. The final gap, and then the least work, break ties.
     fn rank(&mut self) {
         let mut ranking = std::mem::take(&mut self.ranking);
         let standing = |row: &SummaryRow| match row.status {
@@ -63,23 +102,57 @@ impl<'a> Comparison<'a> {
             Status::Failed => (2, 0),
             Status::Skipped => (3, 0),
         };
-        let time = |row: &SummaryRow| {
-            row.time_to_target_s.filter(|_| self.same_hardware()).unwrap_or(f64::INFINITY)
-        };
+        let work = |row: &SummaryRow| row.epochs.unwrap_or(f64::INFINITY);
         ranking.sort_by(|a, b| {
             (standing(a).cmp(&standing(b)))
-                .then(self.score(a.gap).total_cmp(&self.score(b.gap)))
-                .then(time(a).total_cmp(&time(b)))
+                .then(self.cost(a).total_cmp(&self.cost(b)))
+                .then(self.final_excess(a).total_cmp(&self.final_excess(b)))
+                .then(work(a).total_cmp(&work(b)))
         });
         self.ranking = ranking;
     }
 
-    /// A gap as it is ranked: rounding error is zero, and no gap at all is the worst.
-    pub fn score(&self, gap: Option<f64>) -> f64 {
-        match gap {
-            Some(gap) if gap.abs() <= self.floor => 0.0,
-            Some(gap) if gap.is_finite() => gap,
-            _ => f64::INFINITY,
+    /// The gap, with rounding error as zero, or else the loss. `None` unless it is finite.
+    pub fn level(&self, gap: Option<f64>, loss: Option<f64>) -> Option<f64> {
+        let gap = gap.map(|gap| if gap.abs() <= self.floor { 0.0 } else { gap });
+        if self.has_reference { gap } else { loss }.filter(|level| level.is_finite())
+    }
+
+    /// The median [`Self::level`] at which the runs start.
+    pub fn start(&self) -> Option<f64> {
+        let starts = self.curves.iter().filter(|point| self.is_start(point));
+        median(starts.filter_map(|point| self.level(point.gap, Some(point.train_loss))))
+    }
+
+    /// Whether a point is where a run began. A direct solution takes no steps, and has no such point.
+    pub fn is_start(&self, point: &CurveRow) -> bool {
+        point.step == 0 && self.runs_of(&point.optimizer).any(|run| run.steps != Some(0))
+    }
+
+    /// A level as a positive distance from the optimum, so that ratios of them mean something. It is
+    /// the gap itself if that is positive and none is negative. No level at all is infinitely far.
+    pub fn excess(&self, level: Option<f64>) -> f64 {
+        level.map_or(f64::INFINITY, |level| self.floored(level - self.origin))
+    }
+
+    pub fn final_excess(&self, row: &SummaryRow) -> f64 {
+        self.excess(self.level(row.gap, row.train_loss))
+    }
+
+    /// A row's median on the objective. Lower is better.
+    pub fn cost(&self, row: &SummaryRow) -> f64 {
+        match self.objective {
+            Objective::Gap => self.final_excess(row),
+            Objective::Target => finite_or_worst(row.epochs_to_target),
+        }
+    }
+
+    /// The same for one seed.
+    pub fn run_cost(&self, run: &RunRow) -> f64 {
+        match self.objective {
+            _ if run.status != Status::Ok => f64::INFINITY,
+            Objective::Gap => self.excess(self.level(run.gap, run.train_loss)),
+            Objective::Target => finite_or_worst(run.epochs_to_target),
         }
     }
 
@@ -94,14 +167,40 @@ impl<'a> Comparison<'a> {
         self.ranking.iter().find_map(|row| row.target_gap)
     }
 
-    /// The optimizers' names, best first.
-    pub fn optimizers(&self) -> impl Iterator<Item = &'a str> {
-        self.ranking.iter().map(|row| row.optimizer.as_str())
+    /// What a run's result is called.
+    pub fn level_name(&self) -> &'static str {
+        if self.has_reference { "gap" } else { "loss" }
+    }
+
+    /// The row of one optimizer.
+    pub fn row(&self, optimizer: &str) -> Option<&'a SummaryRow> {
+        self.ranking.iter().copied().find(|row| row.optimizer == optimizer)
     }
 
     /// The seeds of one optimizer.
     pub fn runs_of(&self, optimizer: &str) -> impl Iterator<Item = &'a RunRow> {
         self.runs.iter().copied().filter(move |run| run.optimizer == optimizer)
+    }
+
+    /// How many different runs an optimizer's seeds gave. Two are the same if their losses agree all
+    /// the way, as they do when neither the start nor the method is random.
+    pub fn distinct_runs(&self, optimizer: &str) -> usize {
+        let ran = |run: &&RunRow| matches!(run.status, Status::Ok | Status::Diverged);
+        let mut losses = HashMap::<u64, Vec<f64>>::new();
+        for run in self.runs_of(optimizer).filter(ran) {
+            losses.insert(run.seed, Vec::from_iter(run.train_loss));
+        }
+        for point in self.curves.iter().filter(|point| point.optimizer == optimizer) {
+            losses.entry(point.seed).and_modify(|losses| losses.push(point.train_loss));
+        }
+        let mut losses = Vec::from_iter(losses.into_values());
+        losses.sort_by(|a, b| {
+            let mut orders = a.iter().zip(b).map(|(a, b)| a.total_cmp(b));
+            orders.find(|order| order.is_ne()).unwrap_or(a.len().cmp(&b.len()))
+        });
+        let agree = |a: f64, b: f64| (a - b).abs() <= self.floor.max(ROUNDING * a.abs());
+        losses.dedup_by(|a, b| a.len() == b.len() && a.iter().zip(b).all(|(a, b)| agree(*a, *b)));
+        losses.len()
     }
 
     /// Whether timings may be set against each other.
@@ -138,6 +237,24 @@ impl<'a> Comparison<'a> {
     }
 }
 
+/// The target, if every row that was tuned was tuned for it.
+fn objective(rows: &[&SummaryRow]) -> Objective {
+    let mut tuned = rows.iter().filter(|row| !row.tuned_for.is_empty()).peekable();
+    let for_target = tuned.peek().is_some() && tuned.all(|row| row.tuned_for == "target");
+    let has_target = rows.iter().any(|row| row.target_gap.is_some());
+    if for_target && has_target { Objective::Target } else { Objective::Gap }
+}
+
+fn floor(rows: &[&SummaryRow], has_reference: bool) -> f64 {
+    let stated = rows.iter().filter_map(|row| row.gap_floor).fold(0.0, f64::max);
+    let lowest = rows.iter().filter_map(|row| row.train_loss).reduce(f64::min);
+    lowest.filter(|_| !has_reference).map_or(stated, |loss| stated.max(ROUNDING * loss.abs()))
+}
+
+fn finite_or_worst(value: Option<f64>) -> f64 {
+    value.filter(|value| value.is_finite()).unwrap_or(f64::INFINITY)
+}
+
 /// The gap of a row's best seed.
 pub fn best_gap(row: &SummaryRow) -> Option<f64> {
     Some(row.train_loss_min? - row.reference_loss?)
@@ -151,6 +268,19 @@ pub fn worst_gap(row: &SummaryRow) -> Option<f64> {
 /// A row's peak memory.
 pub fn peak_bytes(row: &SummaryRow) -> Option<f64> {
     row.peak_bytes.map(|bytes| bytes as f64)
+}
+
+/// The epochs that tuning and training a row took. `None` if it was tuned and they were not recorded.
+pub fn effort(row: &SummaryRow) -> Option<f64> {
+    match (row.tuning_epochs, row.training_epochs) {
+        (None, None) if row.tuning_s.is_some() => None,
+        (tuning, training) => Some(tuning.unwrap_or(0.0) + training.unwrap_or(0.0)),
+    }
+}
+
+/// Whether a row's optimizer is written in Python.
+pub fn is_python(row: &SummaryRow) -> bool {
+    row.language == "python"
 }
 
 fn group<Row>(rows: &[Row], case: fn(&Row) -> &Case) -> HashMap<&Case, Vec<&Row>> {

@@ -1,45 +1,31 @@
-//! Results to tables, CSV files and plots.
+//! Results to tables, CSV files and figures, and the regression gate.
 
 mod chart;
 mod comparison;
+pub mod consistency;
 pub mod csv;
-mod metric;
+mod document;
+pub mod gate;
+mod leaderboard;
+mod merge;
+mod methods;
+mod names;
 mod number;
 mod page;
 mod plot;
-mod regression;
+mod selection;
 mod summary;
 mod table;
 #[cfg(test)]
 mod tests;
-mod timing;
 mod training;
 mod verdict;
 
-use crate::bench::rows::Results;
-use comparison::Comparison;
-pub use page::{PAGE, html, write_page};
-pub use regression::{Tolerances, compare};
-pub use table::{Cell, Column, Table};
+pub use document::{Part, Report};
+pub use gate::unjudged;
+pub use merge::{Folder, merge};
+pub use page::{FigureFormat, PAGE, PLOTS};
+pub use plot::Figure;
+pub use selection::Selection;
+pub use table::{Column, Table};
 pub use training::training;
-
-/// A ranked table and its verdict for each case, for standard output.
-pub fn terminal(results: &Results) -> String {
-    summaries(results, Table::to_terminal)
-}
-
-/// The tables of [`terminal`] in Markdown.
-pub fn markdown(results: &Results) -> String {
-    summaries(results, Table::to_markdown)
-}
-
-/// The tables of [`terminal`] in LaTeX, for a document that loads `booktabs`.
-pub fn latex(results: &Results) -> String {
-    summaries(results, Table::to_latex)
-}
-
-fn summaries(results: &Results, render: fn(&Table) -> String) -> String {
-    let comparisons = Comparison::all(results);
-    let tables: Vec<_> = comparisons.iter().map(|each| render(&summary::table(each))).collect();
-    tables.join("\n")
-}

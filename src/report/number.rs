@@ -28,6 +28,9 @@ pub struct Unit {
 }
 
 impl Unit {
+    /// Gradient work.
+    pub const EPOCHS: Self = Self { symbol: "epochs", size: 1.0 };
+
     /// The unit that suits a column of `seconds`.
     pub fn of_time(seconds: impl IntoIterator<Item = f64>) -> Self {
         Self::suiting(seconds, [("µs", 1e-6), ("ms", 1e-3), ("s", 1.0)])

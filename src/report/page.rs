@@ -1,129 +1,135 @@
-//! The HTML page, and the SVG files of its plots.
+//! The HTML page, and the files of its figures.
 
-use std::collections::HashMap;
 use std::path::Path;
 
 use html_escape::encode_text;
 use rayon::prelude::*;
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::chart::Palette;
 use super::comparison::Comparison;
-use super::plot::{self, Plot};
-use super::{number, summary};
-use crate::bench::rows::{Case, Results};
+use super::document::Report;
+use super::leaderboard::Leaderboard;
+use super::number;
+use super::plot::{self, Figure};
+use super::summary::{self, Width};
+use super::table::Table;
 use crate::{Result, files};
 
-/// The name of the page in an output folder.
+/// The name of the page in an output folder, and of the folder of its figures.
 pub const PAGE: &str = "report.html";
+pub const PLOTS: &str = "plots";
 
-/// The most characters that one of users' names adds to a file's name.
-const LONGEST_WORD: usize = 48;
+/// The cases in one table of gaps that fit the page.
+const CASES_IN_A_TABLE: usize = 8;
 
-/// Writes `report.html` into `dir`, and each of its plots as an SVG file under `plots/`.
-pub fn write_page(dir: &Path, results: &Results) -> Result<()> {
-    let page = Page::new(results);
-    let images: Vec<_> = page.sections.iter().flat_map(|section| &section.images).collect();
-    let plots = dir.join("plots");
-    images.par_iter().try_for_each(|image| files::replace(&plots.join(&image.file), &image.svg))?;
-    files::replace(&dir.join(PAGE), page.to_html())
+/// The formats of a figure's file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FigureFormat {
+    /// For a page or a slide.
+    Svg,
+    /// For LaTeX.
+    Pdf,
 }
 
-/// The page alone. It holds its plots and needs no other file.
-pub fn html(results: &Results) -> String {
-    Page::new(results).to_html()
-}
-
-struct Page {
-    title: String,
-    /// The counts and the hardware.
-    summary: String,
-    sections: Vec<Section>,
-}
-
-/// One case, or the profiles across them.
+/// One case, or all of them together.
 struct Section {
-    /// Its anchor, and the start of its files' names.
     id: String,
     title: String,
-    /// HTML above the plots.
+    /// HTML above the figures.
     tables: String,
-    images: Vec<Image>,
+    /// Each figure, and its SVG.
+    images: Vec<(Figure, String)>,
 }
 
-struct Image {
-    file: String,
-    title: &'static str,
-    caption: &'static str,
-    svg: String,
-}
+impl Report<'_> {
+    /// The whole page. It holds its figures, and needs no other file.
+    pub fn to_html(&self) -> String {
+        self.page(&self.sections())
+    }
 
-impl Page {
-    fn new(results: &Results) -> Self {
-        let comparisons = Comparison::all(results);
-        let palette = Palette::new(results.summary.iter().map(|row| row.optimizer.as_str()));
-        let mut sections = Vec::new();
+    /// The tables of [`Self::to_terminal`] as a fragment of HTML, without styles.
+    pub fn tables_html(&self) -> String {
+        let across = self.leaderboard().map(|board| self.standings(&board).to_html());
+        across
+            .into_iter()
+            .chain(self.comparisons.iter().map(|each| self.case_tables(each)))
+            .collect()
+    }
 
-        let profiles = plot::profiles(&comparisons, &palette);
-        if !profiles.is_empty() {
-            let title = format!("Across all {} cases", comparisons.len());
-            let heading = format!("<h2>{title}</h2>\n");
-            sections.push(Section::new("all".into(), title, heading, profiles));
-        }
-        sections.par_extend(comparisons.par_iter().zip(ids(&comparisons)).map(|(each, id)| {
-            let tables = format!(
-                "{}<details><summary>Settings and other figures</summary>\n{}</details>\n",
-                summary::table(each).to_html(),
-                summary::details(each).to_html(),
-            );
-            Section::new(id, each.title(), tables, plot::of_case(each, &palette))
+    /// Writes `report.html` into `dir`, and each of its figures as an SVG file under `plots/`.
+    pub fn write_page(&self, dir: &Path) -> Result<()> {
+        let sections = self.sections();
+        let images = sections.par_iter().flat_map(|section| &section.images);
+        images.try_for_each(|(figure, svg)| write_figure(dir, figure, "svg", svg.as_bytes()))?;
+        files::replace(&dir.join(PAGE), self.page(&sections))
+    }
+
+    /// Writes each figure under `plots/` in `dir`.
+    pub fn write_figures(&self, dir: &Path, format: FigureFormat) -> Result<()> {
+        self.figures().par_iter().try_for_each(|figure| match format {
+            FigureFormat::Svg => write_figure(dir, figure, "svg", figure.to_svg().as_bytes()),
+            FigureFormat::Pdf => write_figure(dir, figure, "pdf", &figure.to_pdf()),
+        })
+    }
+
+    fn sections(&self) -> Vec<Section> {
+        let style = self.style();
+        let mut sections = Vec::from_iter(self.leaderboard().map(|board| {
+            let figures = plot::across_cases(&board, &style);
+            Section::new("all", "Leaderboard".into(), self.board_tables(&board), figures)
         }));
+        sections.par_extend(self.comparisons.par_iter().zip(&self.ids).map(|(each, id)| {
+            Section::new(id, each.title(), self.case_tables(each), plot::of_case(each, id, &style))
+        }));
+        sections
+    }
 
-        let title = match comparisons.as_slice() {
+    fn board_tables(&self, leaderboard: &Leaderboard) -> String {
+        let gaps = leaderboard.by_case(CASES_IN_A_TABLE, self.highlight);
+        self.standings(leaderboard).to_html() + &folded("Gaps in each case", gaps)
+    }
+
+    fn case_tables(&self, comparison: &Comparison) -> String {
+        [
+            self.ranking(comparison, Width::Screen).to_html(),
+            folded("Hyperparameters", summary::settings(comparison, self.highlight)),
+            folded("Spread over the seeds", summary::spread(comparison, self.highlight)),
+            folded("Work and other figures", [summary::details(comparison, self.highlight)]),
+        ]
+        .concat()
+    }
+
+    fn page(&self, sections: &[Section]) -> String {
+        let title = match self.comparisons.as_slice() {
             [only] => only.name(),
             all => number::count(all.len(), "case"),
         };
-        let mut cpus: Vec<_> = comparisons.iter().flat_map(|each| each.cpus.clone()).collect();
-        cpus.sort_unstable();
-        cpus.dedup();
-        let on =
-            if cpus.is_empty() { String::new() } else { format!(" on {}", number::list(cpus)) };
-        let summary = format!("{}{on}.", number::count(results.runs.len(), "run"));
-        Self { title, summary, sections }
-    }
-
-    fn to_html(&self) -> String {
         let mut contents = String::new();
-        if self.sections.len() > 1 {
-            let links = self.sections.iter().map(|Section { id, title, .. }| {
+        if sections.len() > 1 {
+            let links = sections.iter().map(|Section { id, title, .. }| {
                 format!("<li><a href=\"#{id}\">{}</a></li>\n", encode_text(title))
             });
             contents = format!("<nav><ul>\n{}</ul></nav>", String::from_iter(links));
         }
         format!(
             include_str!("page.html"),
-            title = encode_text(&self.title),
+            title = encode_text(&title),
             style = include_str!("page.css"),
-            summary = encode_text(&self.summary),
+            methods = encode_text(&self.methods()),
             contents = contents,
-            sections = String::from_iter(self.sections.iter().map(Section::to_html)),
+            sections = String::from_iter(sections.iter().map(Section::to_html)),
         )
     }
 }
 
 impl Section {
-    fn new(id: String, title: String, tables: String, plots: Vec<Plot>) -> Self {
-        let images = plots.into_iter().map(|plot| Image {
-            file: format!("{id}_{}.svg", plot.name),
-            title: plot.title,
-            caption: plot.caption,
-            svg: plot.chart.to_svg(&format!("{}. {title}", plot.title)),
-        });
-        Self { images: images.collect(), id, title, tables }
+    fn new(id: &str, title: String, tables: String, figures: Vec<Figure>) -> Self {
+        let svgs = Vec::from_iter(figures.iter().map(Figure::to_svg));
+        Self { id: id.into(), title, tables, images: figures.into_iter().zip(svgs).collect() }
     }
 
     fn to_html(&self) -> String {
-        let figures = self.images.iter().map(|Image { title, caption, svg, .. }| {
+        let figures = self.images.iter().map(|(figure, svg)| {
+            let (title, caption) = (encode_text(&figure.title), encode_text(&figure.caption));
             format!("<figure><h3>{title}</h3>\n{svg}<figcaption>{caption}</figcaption></figure>\n")
         });
         let (Self { id, tables, .. }, figures) = (self, String::from_iter(figures));
@@ -131,24 +137,16 @@ impl Section {
     }
 }
 
-/// A name for each case that is safe in any file system: `TASK_DATASET`, followed by a hash of
-/// the case where that alone would not tell two apart.
-fn ids(comparisons: &[Comparison]) -> Vec<String> {
-    let stem = |case: &Case| format!("{}_{}", safe_word(&case.task), safe_word(&case.dataset));
-    let mut uses = HashMap::<String, usize>::new();
-    for comparison in comparisons {
-        *uses.entry(stem(comparison.case)).or_default() += 1;
+/// Tables that a click on `summary` shows.
+fn folded(summary: &str, tables: impl IntoIterator<Item = Table>) -> String {
+    match String::from_iter(tables.into_iter().map(|table| table.to_html())) {
+        html if html.is_empty() => html,
+        html => format!("<details><summary>{summary}</summary>\n{html}</details>\n"),
     }
-    let id = |case: &Case| match stem(case) {
-        stem if uses[&stem] == 1 => stem,
-        stem => format!("{stem}_{:012x}", xxh3_64(format!("{case:?}").as_bytes()) >> 16),
-    };
-    comparisons.iter().map(|comparison| id(comparison.case)).collect()
 }
 
-fn safe_word(name: &str) -> String {
-    let parts = name.split(|character: char| !character.is_ascii_alphanumeric());
-    let mut word = parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-");
-    word.truncate(LONGEST_WORD);
-    word.to_ascii_lowercase()
+/// A figure can be drawn again, so it does not wait for the disk.
+fn write_figure(dir: &Path, figure: &Figure, extension: &str, contents: &[u8]) -> Result<()> {
+    let path = dir.join(PLOTS).join(format!("{}.{extension}", figure.name));
+    files::replace_without_sync(&path, contents)
 }

@@ -86,3 +86,23 @@ fn a_rerun_takes_the_baselines_hyperparameters_without_tuning() {
     assert_eq!(home.losses("base"), home.losses("new"));
     home.run("compare base new --advisory-time");
 }
+
+#[test]
+fn what_cannot_be_judged_is_said_and_still_fails_far_beyond_noise() {
+    let home = Home::new();
+    let recorded = home.run(&format!("{} --out base", QUICK.replace("--seeds 3", "--seeds 1")));
+    assert_says(&recorded.stderr, &["rsgd on clustering", "fewer than 3 seeds"]);
+    edited(&home, "base", "new", |row| scale(row, "wall_s", 1.5));
+    let text = home.run("compare base new").stdout;
+    assert!(text.contains("time not judged") && !text.contains("No regression"), "{text}");
+    home.exits("compare base new --strict", 1);
+
+    edited(&home, "base", "new", |row| scale(row, "wall_s", 10.0));
+    let json = home.exits("compare base new --format json", 1).stdout;
+    let json: serde_json::Value = serde_json::from_str(&json).unwrap();
+    assert_eq!(
+        (&json["outcome"], &json["rows"][0]["worse"][0]),
+        (&"regression".into(), &"time".into())
+    );
+    assert!((json["rows"][0]["time_ratio"].as_f64().unwrap() - 10.0).abs() < 1e-9);
+}

@@ -4,12 +4,17 @@
 //! struct is a column for each of its fields, and a map of metrics is a column for each key.
 
 mod reader;
+mod upgrade;
 mod writer;
 
+use std::fs;
 use std::path::Path;
 
-use crate::bench::rows::Results;
-use crate::{Error, Result};
+use super::comparison::Comparison;
+use super::leaderboard::Leaderboard;
+use super::verdict;
+use crate::bench::rows::{Results, SummaryRow, TrainingRow};
+use crate::{Error, Result, files};
 
 const SUMMARY: &str = "summary.csv";
 const RUNS: &str = "runs.csv";
@@ -18,6 +23,10 @@ const TUNING: &str = "tuning.csv";
 const TRAINING: &str = "training.csv";
 const DIAGNOSTICS: &str = "diagnostics.csv";
 const SENSITIVITY: &str = "sensitivity.csv";
+const LEADERBOARD: &str = "leaderboard.csv";
+
+/// The files that exist only when they have rows.
+const OPTIONAL: [&str; 4] = [TRAINING, DIAGNOSTICS, SENSITIVITY, LEADERBOARD];
 
 /// Columns that the folders of release 0.1 lack. They read as empty.
 const LATER_COLUMNS: [&str; 12] = [
@@ -41,18 +50,40 @@ const TEXT_MARK: char = '\'';
 /// Written before the name of a metric that would otherwise clash with another column.
 const METRIC_MARK: &str = "metric.";
 
+/// The name and text of each file. `summary.csv` is last, so that a folder that has it has the rest.
+pub fn texts(results: &Results) -> Result<Vec<(&'static str, String)>> {
+    let comparisons = Comparison::all(results);
+    let standings = Leaderboard::new(&comparisons).map(|board| board.standings).unwrap_or_default();
+    let files = [
+        (RUNS, writer::encode(&results.runs)),
+        (CURVES, writer::encode(&results.curves)),
+        (TUNING, writer::encode(&results.tuning)),
+        (TRAINING, writer::encode(&results.training)),
+        (DIAGNOSTICS, writer::encode(&results.diagnostics)),
+        (SENSITIVITY, writer::encode(&results.sensitivity)),
+        (LEADERBOARD, writer::encode(&standings)),
+        (SUMMARY, writer::encode(&verdict::marked(results))),
+    ];
+    let mut texts = Vec::new();
+    for (name, text) in files {
+        let text = text.map_err(|cause| Error::writing(Path::new(name), cause))?;
+        if !OPTIONAL.contains(&name) || text.lines().nth(1).is_some() {
+            texts.push((name, text));
+        }
+    }
+    Ok(texts)
+}
+
 /// Writes the CSV files into `dir`, each whole or not at all.
-///
-/// `training.csv`, `diagnostics.csv` and `sensitivity.csv` exist only when they have rows.
 pub fn write(dir: &Path, results: &Results) -> Result<()> {
-    writer::write(&dir.join(RUNS), &results.runs)?;
-    writer::write(&dir.join(CURVES), &results.curves)?;
-    writer::write(&dir.join(TUNING), &results.tuning)?;
-    writer::write_optional(&dir.join(TRAINING), &results.training)?;
-    writer::write_optional(&dir.join(DIAGNOSTICS), &results.diagnostics)?;
-    writer::write_optional(&dir.join(SENSITIVITY), &results.sensitivity)?;
-    // Last, so that a folder with a summary has the other files too.
-    writer::write(&dir.join(SUMMARY), &super::verdict::marked(results))
+    let texts = texts(results)?;
+    for name in OPTIONAL.into_iter().filter(|name| texts.iter().all(|text| text.0 != *name)) {
+        let path = dir.join(name);
+        if path.exists() {
+            fs::remove_file(&path).map_err(|cause| Error::writing(&path, cause))?;
+        }
+    }
+    texts.iter().try_for_each(|(name, text)| files::replace(&dir.join(name), text))
 }
 
 /// Reads back what [`write()`] wrote. Columns may be in any order.
@@ -61,7 +92,7 @@ pub fn read(dir: &Path) -> Result<Results> {
         return Err(Error::in_file(dir, "not a folder; expected one that `rmo bench` wrote"));
     }
     Ok(Results {
-        summary: reader::read(&dir.join(SUMMARY))?,
+        summary: read_summary(&dir.join(SUMMARY))?,
         runs: reader::read(&dir.join(RUNS))?,
         curves: reader::read(&dir.join(CURVES))?,
         tuning: reader::read(&dir.join(TUNING))?,
@@ -71,7 +102,13 @@ pub fn read(dir: &Path) -> Result<Results> {
     })
 }
 
+fn read_summary(path: &Path) -> Result<Vec<SummaryRow>> {
+    let mut rows = reader::read(path)?;
+    upgrade::classify(&mut rows);
+    Ok(rows)
+}
+
 /// Writes the log of one training, in the columns of `training.csv`.
-pub fn write_training(path: &Path, rows: &[crate::bench::rows::TrainingRow]) -> Result<()> {
-    writer::write(path, rows)
+pub fn write_training(path: &Path, rows: &[TrainingRow]) -> Result<()> {
+    files::replace(path, writer::encode(rows).map_err(|cause| Error::writing(path, cause))?)
 }

@@ -15,7 +15,11 @@ use crate::{Error, Result};
 /// Reads every row of the file at `path`.
 pub fn read<Row: Serialize + DeserializeOwned + Default>(path: &Path) -> Result<Vec<Row>> {
     let damaged = |error: csv::Error| Error::in_file(path, describe(&error));
-    let mut reader = csv::Reader::from_path(path).map_err(damaged)?;
+    let bytes = std::fs::read(path).map_err(|cause| Error::in_file(path, cause))?;
+    if !bytes.ends_with(b"\n") {
+        return Err(Error::in_file(path, "it does not end with a line break, so it was cut short"));
+    }
+    let mut reader = csv::Reader::from_reader(bytes.as_slice());
     let header = reader.headers().map_err(damaged)?.clone();
     let layout = Layout::new(&header, &writer::columns::<Row>())
         .map_err(|cause| Error::in_file(path, format!("line 1: {cause}")))?;
@@ -106,7 +110,11 @@ impl<'de> Deserializer<'de> for Field<'_> {
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, CellError> {
-        visitor.visit_bool(self.parse("true or false")?)
+        // Spreadsheets and pandas save these words in capitals.
+        match self.cell().to_ascii_lowercase().parse() {
+            Ok(flag) => visitor.visit_bool(flag),
+            Err(_) => Err(self.error(format!("expected true or false, found {:?}", self.cell()))),
+        }
     }
 
     fn deserialize_u64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, CellError> {

@@ -1,15 +1,13 @@
 //! Rows to columns.
 
 use std::collections::BTreeSet;
-use std::path::Path;
-use std::{fs, io};
+use std::io;
 
 // Unlike JSON's, this value tree keeps the order of fields and numbers that are not finite.
 use ciborium::Value;
 use serde::Serialize;
 
 use super::{METRIC_MARK, TEXT_MARK};
-use crate::{Error, Result, files};
 
 /// The columns that every file starts with.
 const LEADING: [&str; 3] = ["task", "dataset", "optimizer"];
@@ -75,23 +73,8 @@ pub fn columns<Row: Serialize + Default>() -> Vec<String> {
     Flat::of(&Row::default()).fields.into_iter().map(|(name, _)| name).collect()
 }
 
-/// Replaces the file at `path` with a header and `rows`.
-pub fn write<Row: Serialize + Default>(path: &Path, rows: &[Row]) -> Result<()> {
-    files::replace(path, encode(rows).map_err(|cause| Error::writing(path, cause))?)
-}
-
-/// As [`write()`], but without rows there is no file.
-pub fn write_optional<Row: Serialize + Default>(path: &Path, rows: &[Row]) -> Result<()> {
-    if !rows.is_empty() {
-        return write(path, rows);
-    }
-    match fs::remove_file(path) {
-        Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(Error::writing(path, cause)),
-        _ => Ok(()),
-    }
-}
-
-fn encode<Row: Serialize + Default>(rows: &[Row]) -> io::Result<Vec<u8>> {
+/// A header and `rows`.
+pub fn encode<Row: Serialize + Default>(rows: &[Row]) -> io::Result<String> {
     let columns = columns::<Row>();
     // The metrics take a pass of their own, which the long files have no need of.
     let has_metrics = entries(Value::serialized(&Row::default()).map_err(io::Error::other)?)
@@ -110,5 +93,6 @@ fn encode<Row: Serialize + Default>(rows: &[Row]) -> io::Result<Vec<u8>> {
         let fields = row.fields.iter().map(|(_, text)| text.as_str());
         writer.write_record(fields.chain(metrics.iter().map(|name| row.metric(name))))?;
     }
-    writer.into_inner().map_err(|error| error.into_error())
+    let bytes = writer.into_inner().map_err(|error| error.into_error())?;
+    String::from_utf8(bytes).map_err(io::Error::other)
 }

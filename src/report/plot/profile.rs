@@ -1,72 +1,97 @@
-//! Performance profiles across cases: how often each optimizer is within a factor of the best.
+//! Performance profiles (Dolan and Moré, 2002): how often each optimizer is within a factor of the best.
 
-use std::collections::BTreeMap;
+use super::figure::Figure;
+use super::style::Style;
+use crate::bench::rows::SummaryRow;
+use crate::report::chart::{Axis, Chart, Panel, Point, Series};
+use crate::report::comparison::{Comparison, Objective};
+use crate::report::leaderboard::{Leaderboard, MAX_GAP_RATIO, ratios};
 
-use super::Plot;
-use crate::bench::rows::{Status, SummaryRow};
-use crate::report::chart::{Axis, Chart, Legend, Palette, Panel, Series};
-use crate::report::comparison::Comparison;
-
-/// A profile of the final gap and one of the time to the target, each given two cases or more.
-pub fn profiles<'a>(comparisons: &[Comparison<'a>], palette: &Palette) -> Vec<Plot<'a>> {
-    let all: Vec<_> = comparisons.iter().collect();
-    let timed: Vec<_> = comparisons.iter().filter(|each| each.same_hardware()).collect();
-    let by_gap = chart(&all, palette, "gap", |case, row| row.gap.map(|gap| case.floored(gap)));
-    let by_time = chart(&timed, palette, "time", |_, row| row.time_to_target_s);
-    let by_gap = by_gap.map(|chart| Plot {
-        name: "profile-gap",
-        title: "Profile of the final gap",
-        caption: "The share of cases in which an optimizer came within a factor of the best. \
-                  Higher is better. A case in which it diverged or did not run counts against it.",
-        chart,
-    });
-    let by_time = by_time.map(|chart| Plot {
-        name: "profile-time",
-        title: "Profile of the time to the target",
-        caption: "The same for the time to the target. Missing the target counts against an \
-                  optimizer. Cases that were timed on more than one CPU are left out.",
-        chart,
-    });
-    by_gap.into_iter().chain(by_time).collect()
+/// One kind of profile. It takes only the cases whose settings were tuned for what it measures.
+struct Profile {
+    name: &'static str,
+    measure: &'static str,
+    objective: Objective,
+    is_time: bool,
+    /// Where the axis ends.
+    max_ratio: f64,
 }
 
-fn chart<'a>(
-    comparisons: &[&Comparison<'a>],
-    palette: &Palette,
-    measure: &str,
-    cost: fn(&Comparison, &SummaryRow) -> Option<f64>,
-) -> Option<Chart<'a>> {
-    if comparisons.len() < 2 {
-        return None;
-    }
-    let mut ratios = BTreeMap::<&str, Vec<f64>>::new();
-    for comparison in comparisons {
-        let cost = |row: &SummaryRow| cost(comparison, row).filter(|_| row.status == Status::Ok);
-        let best =
-            comparison.ranking.iter().filter_map(|row| cost(row)).fold(f64::INFINITY, f64::min);
-        for row in comparison.ranking.iter().filter(|row| row.status != Status::Skipped) {
-            // A best cost of zero ties with itself, and no factor of it reaches any other.
-            let ratio = cost(row).map(|cost| if cost == best { 1.0 } else { cost / best });
-            ratios.entry(&row.optimizer).or_default().extend(ratio.filter(|r| r.is_finite()));
-        }
-    }
-    let widest = ratios.values().flatten().copied().reduce(f64::max)?.max(10.0) * 1.2;
+const PROFILES: [Profile; 3] = [
+    Profile {
+        name: "profile-gap",
+        measure: "final gap",
+        objective: Objective::Gap,
+        is_time: false,
+        max_ratio: MAX_GAP_RATIO,
+    },
+    Profile {
+        name: "profile-epochs",
+        measure: "epochs to the target",
+        objective: Objective::Target,
+        is_time: false,
+        max_ratio: 20.0,
+    },
+    Profile {
+        name: "profile-time",
+        measure: "time to the target",
+        objective: Objective::Target,
+        is_time: true,
+        max_ratio: 100.0,
+    },
+];
 
-    // The legend goes by the area under each curve.
-    let area = |ratios: &[f64]| ratios.iter().map(|ratio| (widest / ratio).ln()).sum::<f64>();
-    let mut ratios = Vec::from_iter(ratios);
-    ratios.sort_by(|a, b| area(&b.1).total_cmp(&area(&a.1)));
-    let percent = |cases: usize| 100.0 * cases as f64 / comparisons.len() as f64;
-    let series = ratios.into_iter().map(|(name, mut ratios)| {
-        ratios.sort_by(f64::total_cmp);
-        let mut line = vec![(1.0, percent(ratios.partition_point(|&ratio| ratio <= 1.0)))];
-        for (solved, &ratio) in ratios.iter().enumerate().filter(|(_, ratio)| **ratio > 1.0) {
-            line.extend([(ratio, percent(solved)), (ratio, percent(solved + 1))]);
-        }
-        line.push((widest, percent(ratios.len())));
-        Series { line, ..Series::new(name, palette) }
+/// The profiles that have two cases or more.
+pub fn figures(leaderboard: &Leaderboard, style: &Style) -> Vec<Figure> {
+    PROFILES.iter().filter_map(|profile| figure(leaderboard, style, profile)).collect()
+}
+
+fn figure(leaderboard: &Leaderboard, style: &Style, profile: &Profile) -> Option<Figure> {
+    let Profile { name, measure, objective, is_time, max_ratio } = *profile;
+    let counts =
+        |each: &&Comparison| each.objective == objective && (!is_time || each.same_hardware());
+    let cases = Vec::from_iter(leaderboard.comparisons.iter().filter(counts));
+    cases.get(1)?;
+    let names = Vec::from_iter(leaderboard.standings.iter().map(|standing| standing.optimizer));
+    let by_case = Vec::from_iter(cases.iter().map(|each| {
+        let time = |row: &SummaryRow| row.time_to_target_s.unwrap_or(f64::INFINITY);
+        ratios(each, &names, |row| if is_time { time(row) } else { each.cost(row) })
+    }));
+    let within = |name: &str| {
+        let index = names.iter().position(|other| *other == name);
+        let own = by_case.iter().filter_map(|ratios| ratios[index?]);
+        Vec::from_iter(own.filter(|&ratio| ratio <= max_ratio))
+    };
+    let area = |name: &str| within(name).iter().map(|ratio| (max_ratio / ratio).ln()).sum::<f64>();
+    let ran =
+        |name: &&str| cases.iter().filter_map(|each| each.row(name)).find(|row| row.seeds > 0);
+    let mut rows = Vec::from_iter(names.iter().filter_map(ran));
+    rows.sort_by(|a, b| area(&b.optimizer).total_cmp(&area(&a.optimizer)));
+
+    let lines = style.lines(rows);
+    let series = lines.rows.iter().map(|row| Series {
+        line: steps(within(&row.optimizer), cases.len(), max_ratio),
+        ..if is_time { style.timed_series(row) } else { style.series(&row.optimizer) }
     });
-    let x = Axis::log(&format!("factor of the best {measure}"), [1.0, widest]);
-    let y = Axis::linear("cases (%)", [0.0, 100.0]);
-    Some(Chart::single(Panel::new("", x, y, series.collect()), Legend::FirstOnTop))
+    let x = Axis::log(&format!("{measure} / the best"), [1.0, max_ratio]);
+    let panel = Panel::new("", x, Axis::linear("cases (%)", [0.0, 100.0]), series.collect());
+    let caption = format!(
+        "The share of the {} cases in which an optimizer came within a factor of the best. Higher is \
+         better. A case that it did not run or finish counts against it.",
+        cases.len()
+    );
+    let title = format!("Performance profile of the {measure}");
+    Some(Figure::new(name, &title, &lines.caption(&caption), Chart::single(panel)))
+}
+
+/// A line from 1 to `end` that rises at each of the `ratios` by one of the `cases`, in percent.
+fn steps(mut ratios: Vec<f64>, cases: usize, end: f64) -> Vec<Point> {
+    ratios.sort_by(f64::total_cmp);
+    let percent = |count: usize| 100.0 * count as f64 / cases as f64;
+    let mut line = vec![(1.0, percent(ratios.partition_point(|&ratio| ratio <= 1.0)))];
+    for (solved, &ratio) in ratios.iter().enumerate().filter(|(_, ratio)| **ratio > 1.0) {
+        line.extend([(ratio, percent(solved)), (ratio, percent(solved + 1))]);
+    }
+    line.push((end, percent(ratios.len())));
+    line
 }

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use crate::bench::median;
 use crate::bench::rows::Status;
-use crate::report::chart::{Mark, Palette, Point, Series};
+use crate::report::chart::{Mark, Point, Series};
 use crate::report::comparison::Comparison;
 
-/// The most places at which the seeds of one optimizer are compared.
-const MOST_POINTS: usize = 80;
+/// The most places at which the seeds of one optimizer are compared: about one for each point
+/// of a figure's width.
+const MAX_POINTS: usize = 160;
 
 /// Which axes are logarithmic.
 #[derive(Debug, Clone, Copy)]
@@ -42,42 +44,38 @@ impl Trace {
     }
 }
 
-/// For each optimizer among `samples`, in ranked order: a line through the median seed, a band
-/// from the lowest to the highest, and a cross where a seed diverged.
-///
-/// A sample is an optimizer, a seed and a point.
-pub fn series<'a>(
-    comparison: &Comparison<'a>,
-    palette: &Palette,
+/// Fills an optimizer's `series` with a line through the median seed, a band from the lowest to the
+/// highest, and a cross where a seed diverged. A sample is a seed and a point.
+pub fn summarize(
+    series: Series,
+    comparison: &Comparison,
+    optimizer: &str,
     scales: Scales,
-    samples: impl Iterator<Item = (&'a str, u64, Point)>,
-) -> Vec<Series<'a>> {
+    samples: impl Iterator<Item = (u64, Point)>,
+) -> Option<Series> {
     let drawable = |(x, y): Point| x.is_finite() && y.is_finite() && (y > 0.0 || !scales.log_y);
-    let mut curves = BTreeMap::<&str, BTreeMap<u64, Vec<Point>>>::new();
-    for (optimizer, seed, point) in samples.filter(|sample| drawable(sample.2)) {
-        curves.entry(optimizer).or_default().entry(seed).or_default().push(point);
+    let mut curves = BTreeMap::<u64, Vec<Point>>::new();
+    for (seed, point) in samples.filter(|sample| drawable(sample.1)) {
+        curves.entry(seed).or_default().push(point);
     }
-    let of_optimizer = |name: &'a str| {
-        let traces = curves.remove(name)?.into_iter().map(|(seed, mut points)| {
-            points.sort_by(|a, b| a.0.total_cmp(&b.0));
-            let run = comparison.runs_of(name).find(|run| run.seed == seed);
-            Trace { points, finished: run.is_none_or(|run| run.status == Status::Ok) }
-        });
-        Some(summarise(Series::new(name, palette), &traces.collect::<Vec<_>>(), scales))
-    };
-    comparison.optimizers().filter_map(of_optimizer).collect()
+    let traces = Vec::from_iter(curves.into_iter().map(|(seed, mut points)| {
+        points.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let run = comparison.runs_of(optimizer).find(|run| run.seed == seed);
+        Trace { points, finished: run.is_none_or(|run| run.status == Status::Ok) }
+    }));
+    (!traces.is_empty()).then(|| fill(series, &traces, scales))
 }
 
-fn summarise<'a>(mut series: Series<'a>, traces: &[Trace], scales: Scales) -> Series<'a> {
+fn fill(mut series: Series, traces: &[Trace], scales: Scales) -> Series {
     let mut highest = Vec::new();
     for x in places(traces, scales.log_x) {
         let mut values: Vec<_> = traces.iter().map(|trace| trace.at(x, scales.log_y)).collect();
         values.sort_by(f64::total_cmp);
-        let median = values[(values.len() - 1) / 2].midpoint(values[values.len() / 2]);
-        if median.is_infinite() {
+        let middle = values[(values.len() - 1) / 2].midpoint(values[values.len() / 2]);
+        if middle.is_infinite() {
             break;
         }
-        series.line.push((x, median));
+        series.line.push((x, middle));
         if traces.len() > 1 {
             series.band.push((x, values[0]));
             highest.extend(values.into_iter().rfind(|y| y.is_finite()).map(|y| (x, y)));
@@ -87,10 +85,6 @@ fn summarise<'a>(mut series: Series<'a>, traces: &[Trace], scales: Scales) -> Se
 
     let diverged = traces.iter().filter(|trace| !trace.finished);
     series.marks.extend(diverged.map(|trace| (trace.last(), Mark::Cross)));
-    // A line of one point, as a closed form has, would not show.
-    if let [only] = series.line[..] {
-        series.marks.push((only, Mark::Dot));
-    }
     series
 }
 
@@ -100,8 +94,24 @@ fn places(traces: &[Trace], log_x: bool) -> Vec<f64> {
     let mut places: Vec<_> = all.filter(|&x| x > 0.0 || !log_x).collect();
     places.sort_by(f64::total_cmp);
     places.dedup();
-    if places.len() <= MOST_POINTS {
+    if places.len() <= MAX_POINTS {
         return places;
     }
-    (0..MOST_POINTS).map(|index| places[index * (places.len() - 1) / (MOST_POINTS - 1)]).collect()
+    (0..MAX_POINTS).map(|index| places[index * (places.len() - 1) / (MAX_POINTS - 1)]).collect()
+}
+
+/// Fills `series` from separate experiments, each an x and the results of its seeds: a marker at each
+/// median and a band that spans the seeds. Where the median is infinite there is a cross instead.
+pub fn at_each(mut series: Series, samples: impl Iterator<Item = (f64, Vec<f64>)>) -> Series {
+    let mut highest = Vec::new();
+    for (x, values) in samples.filter(|(_, values)| !values.is_empty()) {
+        let middle = median(values.iter().copied());
+        let at = (x, middle.unwrap_or(f64::INFINITY));
+        series.line.push(at);
+        series.marks.push((at, if middle.is_some() { Mark::Marker } else { Mark::Cross }));
+        series.band.push((x, values.iter().copied().fold(at.1, f64::min)));
+        highest.push((x, values.iter().copied().fold(at.1, f64::max)));
+    }
+    series.band.extend(highest.into_iter().rev());
+    series
 }

@@ -1,86 +1,82 @@
 //! The meta-training of learned optimizers.
 
-use super::{Plot, xs, ys};
+use super::costs::whisker;
+use super::figure::{Figure, xs, ys};
+use super::style::Style;
 use crate::bench::median;
 use crate::bench::rows::TrainingRow;
-use crate::report::chart::{Axis, Chart, Mark, Palette, Panel, Point, Series};
+use crate::report::chart::{Axis, Chart, Mark, Panel, Point, Series};
 use crate::report::comparison::Comparison;
-use crate::report::number::significant;
-use crate::report::table::one_line;
 
-const COLUMNS: usize = 3;
+type Log<'a> = &'a [&'a TrainingRow];
 
-pub fn plot<'a>(comparison: &Comparison<'a>, palette: &Palette) -> Plot<'a> {
-    let mut panels = Vec::new();
-    for name in comparison.optimizers() {
-        let own = comparison.training.iter().copied().filter(|step| step.optimizer == name);
-        let steps: Vec<_> = own.collect();
-        let panel = |about: &str, y: fn(&[Series]) -> Axis, line, specks: Vec<Point>| {
-            let marks = specks.into_iter().map(|point| (point, Mark::Speck)).collect();
-            let mut series = Series { line, marks, ..Series::new(name, palette) };
-            series.marks.extend(series.line.iter().map(|&point| (point, Mark::Dot)));
-            series.points().next()?;
-            let series = vec![series];
-            let x = Axis::linear("meta-step", xs(&series));
-            Some(Panel::new(&format!("{name}: {about}"), x, y(&series), series))
-        };
-        for stage in steps.chunk_by(|a, b| a.stage == b.stage).filter(|stage| stage.len() > 1) {
-            panels.extend(panel(
-                &format!("{} stage", stage[0].stage),
-                |series| Axis::linear("meta-loss", ys(series)),
-                points(stage, |step| step.validation),
-                points(stage, |step| step.meta_loss),
-            ));
+fn logs<'a>(comparison: &'a Comparison) -> Vec<Log<'a>> {
+    let all = comparison.training.chunk_by(|a, b| a.optimizer == b.optimizer);
+    all.filter(|log| comparison.row(&log[0].optimizer).is_some()).collect()
+}
+
+/// A panel for each stage of training, and one for the meta-gradient.
+pub fn figure(comparison: &Comparison, style: &Style) -> Figure {
+    let logs = logs(comparison);
+    let series = |steps: Log, line: Vec<Point>, specks: Vec<Point>| {
+        let marks = specks.into_iter().map(|point| (point, Mark::Speck)).collect();
+        let series = Series { line, marks, ..style.series(&steps[0].optimizer) };
+        let has_points = series.points().next().is_some();
+        has_points.then_some(series)
+    };
+    let mut stages: Vec<(&str, Vec<Series>)> = Vec::new();
+    let parts = logs.iter().flat_map(|log| log.chunk_by(|a, b| a.stage == b.stage));
+    for steps in parts.filter(|steps| steps.len() > 1) {
+        let curve = series(steps, points(steps, |s| s.validation), points(steps, |s| s.meta_loss));
+        match stages.iter_mut().find(|(name, _)| *name == steps[0].stage) {
+            Some((_, all)) => all.extend(curve),
+            None => stages.push((&steps[0].stage, Vec::from_iter(curve))),
         }
-        panels.extend(panel(
-            "meta-gradient",
-            |series| Axis::log("norm", ys(series)),
-            Vec::new(),
-            points(&steps, |step| step.meta_gradient_norm),
-        ));
     }
-    Plot {
-        name: "training",
-        title: "Meta-training",
-        caption: "A faint dot is one meta-step. The line is validation: whole runs on held-out seeds.",
-        chart: Chart::grid(panels, COLUMNS, 260),
-    }
+    let panel = |title: &str, y, all: Vec<Series>| {
+        Panel::new(title, Axis::linear("meta-step", xs(&all)), y, all)
+    };
+    let mut panels = Vec::from_iter(stages.into_iter().map(|(name, all)| {
+        panel(&format!("{name} stage"), Axis::linear("meta-loss", ys(&all)), all)
+    }));
+    let norms = |log: &Log| series(log, Vec::new(), points(log, |step| step.meta_gradient_norm));
+    let norms = Vec::from_iter(logs.iter().filter_map(norms));
+    panels.push(panel("", Axis::log("meta-gradient norm", ys(&norms)), norms));
+    panels.retain(|panel| !panel.series.is_empty());
+    let caption = "A dot is one meta-step. The line is validation: whole runs on held-out seeds.";
+    Figure::new("training", "Meta-training", caption, Chart::Stacked(panels))
 }
 
 /// What each training cost and how steady its meta-gradient was, if there are several to compare.
-pub fn costs<'a>(comparison: &Comparison<'a>, palette: &Palette) -> Plot<'a> {
-    let logs: Vec<_> = comparison.training.chunk_by(|a, b| a.optimizer == b.optimizer).collect();
-    let panel = |title, unit, values: fn(&[&TrainingRow]) -> Vec<f64>| {
-        let of_log = |(index, log): (usize, &&[&'a TrainingRow])| {
-            let values = values(log).into_iter().filter(|value| value.is_normal());
-            let (middle, at) = (median(values.clone())?, |value| (value, Axis::row(index)));
-            let [low, high] =
-                [f64::min, f64::max].map(|pick| at(values.clone().fold(middle, pick)));
-            let label = Mark::Label(significant(middle, 3));
-            let marks = vec![(low, Mark::Whisker(high)), (at(middle), Mark::Dot), (high, label)];
-            Some(Series { marks, ..Series::new(&log[0].optimizer, palette) })
+pub fn costs(comparison: &Comparison, style: &Style) -> Figure {
+    let logs = logs(comparison);
+    let panel = |title, unit, values: fn(Log) -> Vec<f64>| {
+        let of_log = |(index, log): (usize, &Log)| {
+            let values = Vec::from_iter(values(log).into_iter().filter(|value| value.is_normal()));
+            let middle = median(values.iter().copied())?;
+            Some(whisker(style.series(&log[0].optimizer), index, middle, &values))
         };
         let series: Vec<_> = logs.iter().enumerate().filter_map(of_log).collect();
-        let names = Axis::names(logs.iter().map(|log| one_line(&log[0].optimizer)).collect());
-        Panel::new(title, Axis::log(unit, xs(&series)).extended(0.14), names, series)
+        let names = Axis::names(logs.iter().map(|log| log[0].optimizer.clone()).collect());
+        Panel::new(title, Axis::log(unit, xs(&series)), names, series)
     };
     let mut panels = vec![
-        panel("Training time", "s", |log| vec![log[log.len() - 1].wall_s]),
-        panel("Peak memory", "MB", |log| vec![log[log.len() - 1].peak_bytes as f64 / 1e6]),
-        panel("Meta-gradient", "norm", |log| {
+        panel("training time", "s", |log| vec![log[log.len() - 1].wall_s]),
+        panel("peak memory", "MB", |log| vec![log[log.len() - 1].peak_bytes as f64 / 1e6]),
+        panel("meta-gradient", "norm", |log| {
             log.iter().filter_map(|step| step.meta_gradient_norm).collect()
         }),
     ];
     panels.retain(|panel| logs.len() > 1 && !panel.series.is_empty());
-    Plot {
-        name: "training-costs",
-        title: "The cost of meta-training",
-        caption: "For the meta-gradient, a dot is the median meta-step and its whisker spans them all.",
-        chart: Chart::grid(panels, COLUMNS, 80 + 19 * logs.len() as u32),
-    }
+    Figure::new(
+        "training-costs",
+        "The cost of meta-training",
+        "For the meta-gradient, a marker is the median meta-step and its whisker spans them all.",
+        Chart::SideBySide(panels),
+    )
 }
 
-fn points(steps: &[&TrainingRow], value: fn(&TrainingRow) -> Option<f64>) -> Vec<Point> {
+fn points(steps: Log, value: fn(&TrainingRow) -> Option<f64>) -> Vec<Point> {
     let points = steps.iter().filter_map(|step| Some((step.meta_step as f64, value(step)?)));
     points.filter(|point| point.1.is_finite()).collect()
 }

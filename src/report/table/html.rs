@@ -14,9 +14,10 @@ impl Table {
         }
         let headings: String = self.columns.iter().map(heading).collect();
         html += &format!("<div class=\"table\"><table>\n<thead><tr>{headings}</tr></thead>\n");
-        for row in &self.rows {
+        for (index, row) in self.rows.iter().enumerate() {
+            let class = if self.rules.contains(&index) { " class=\"ruled\"" } else { "" };
             let cells: String = self.columns.iter().zip(row).map(cell).collect();
-            html += &format!("<tr>{cells}</tr>\n");
+            html += &format!("<tr{class}>{cells}</tr>\n");
         }
         html += "</table></div>\n";
         for note in &self.notes {

@@ -34,7 +34,8 @@ fn styled(cell: &Cell) -> String {
     if cell.bold { format!("**{text}**") } else { text }
 }
 
-fn escape(text: &str) -> String {
+/// Keeps `text` from being read as markup.
+pub fn escape(text: &str) -> String {
     let mut escaped = String::new();
     for character in html_escape::encode_text(text).chars() {
         if r"\`*_[]|~$#".contains(character) {

@@ -5,20 +5,27 @@ mod latex;
 mod markdown;
 mod terminal;
 
+pub use latex::escape as escape_latex;
+pub use markdown::escape as escape_markdown;
+
 /// A table that renders to a terminal, Markdown, LaTeX or HTML. Each format escapes the text.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Table {
     captions: Vec<String>,
     columns: Vec<Column>,
     rows: Vec<Vec<Cell>>,
+    /// The rows that begin a new group.
+    rules: Vec<usize>,
     notes: Vec<String>,
+    /// What a LaTeX document refers to it by.
+    label: String,
 }
 
 impl Table {
     /// A table without rows.
     pub fn new(columns: impl IntoIterator<Item = Column>) -> Self {
         let columns = columns.into_iter().collect();
-        Self { captions: Vec::new(), columns, rows: Vec::new(), notes: Vec::new() }
+        Self { columns, ..Self::default() }
     }
 
     /// Adds a line above the table. The first is its title.
@@ -33,6 +40,18 @@ impl Table {
         debug_assert!(cells.len() <= self.columns.len(), "more cells than columns");
         cells.resize_with(self.columns.len(), Cell::default);
         self.rows.push(cells);
+        self
+    }
+
+    /// Sets the next row apart from those above it, in the formats that can.
+    pub fn rule(&mut self) -> &mut Self {
+        self.rules.push(self.rows.len());
+        self
+    }
+
+    /// Sets the LaTeX label. It is not escaped.
+    pub fn label(&mut self, label: String) -> &mut Self {
+        self.label = label;
         self
     }
 
@@ -108,6 +127,6 @@ impl<Text: AsRef<str>> From<Text> for Cell {
 }
 
 /// Blanks line breaks and other control characters, which would break a row in any format.
-pub(super) fn one_line(text: &str) -> String {
+fn one_line(text: &str) -> String {
     text.replace(char::is_control, " ")
 }

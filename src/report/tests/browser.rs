@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::fixture::{self, AWKWARD};
+use crate::report::Report;
 
 #[test]
 #[ignore = "needs chromium on PATH"]
@@ -17,7 +18,7 @@ fn the_page_and_its_plots_render_in_chromium() {
     let mut results = fixture::full(&["textures", AWKWARD]);
     fixture::add(&mut results, &fixture::case(AWKWARD), "<i>mine</i>&co", &[0.5; 5], 1e-3);
     let dir = TempDir::new().unwrap();
-    crate::report::write_page(dir.path(), &results).unwrap();
+    Report::new(&results).write_page(dir.path()).unwrap();
 
     let page = dir.path().join("report.html");
     let plots = fs::read_dir(dir.path().join("plots")).unwrap();
@@ -45,11 +46,11 @@ fn the_page_and_its_plots_render_in_chromium() {
     assert_eq!(
         serde_json::from_str::<Value>(&findings).unwrap(),
         json!({
-            "headings": ["Across all 2 cases", title("textures"), title(&AWKWARD.replace('\n', " "))],
-            "rows": [17, 18],
-            "plots": 14,
-            "filesThatLoad": 14,
-            "pointable": 18,
+            "headings": ["Leaderboard of 2 cases", "Median final gap in each case", title("textures"), title(&AWKWARD.replace('\n', " "))],
+            "rows": [18, 17, 18],
+            "plots": 17,
+            "filesThatLoad": 17,
+            "pointable": 6,
             "injected": 0,
             "outsideReferences": [],
             "clippedText": [],

@@ -1,8 +1,10 @@
 //! Made-up results with the shape of real ones.
 
 use crate::bench::rows::{
-    Case, CurveRow, DiagnosticRow, Results, RunRow, Status, SummaryRow, TrainingRow, TrialRow,
+    Case, CurveRow, DiagnosticRow, Division, Results, RunRow, SensitivityRow, Status, SummaryRow,
+    TrainingRow, TrialRow,
 };
+use crate::report::{Part, Report};
 use tempfile::TempDir;
 
 pub const OPTIMIZERS: [&str; 17] = [
@@ -59,11 +61,13 @@ pub fn full(datasets: &[&str]) -> Results {
                 1e-3 * (1 + (5 * index + shift) % 13) as f64,
             );
             results.tuning.extend((0..32).map(|number| trial(&case, optimizer, gap, number)));
+            results.sensitivity.extend((0..21).map(|run| varied(&case, optimizer, gap, run)));
             results.diagnostics.extend((1..=20).map(|step| diagnostic(&case, index, step)));
         }
         results.training.extend((0..60).map(|step| meta_step(&case, step)));
         let learned = results.summary.last_mut().unwrap();
         (learned.training_s, learned.training_epochs) = (Some(2.5), Some(4200.0));
+        learned.division = Some(Division::Trained);
     }
     results
 }
@@ -91,6 +95,7 @@ pub fn add(results: &mut Results, case: &Case, optimizer: &str, gaps: &[f64], wa
                 gap: finished,
                 wall_s: Some(wall_s),
                 time_to_target_s: (gap < TARGET).then_some(wall_s / 2.0),
+                epochs_to_target: (gap < TARGET).then_some(2500.0 * wall_s),
                 cpu: "Zen 5".into(),
                 ..RunRow::default()
             };
@@ -131,7 +136,12 @@ fn summary(runs: &[RunRow], wall_s: f64) -> SummaryRow {
         step_us: Some(wall_s / 250e-6),
         time_to_target_s: gap.filter(|&gap| gap < TARGET).map(|_| wall_s / 2.0),
         peak_bytes: Some((2e7 * wall_s) as u64),
+        epochs_to_target: gap.filter(|&gap| gap < TARGET).map(|_| 2500.0 * wall_s),
         tuning_s: Some(32.0 * wall_s),
+        tuning_epochs: Some(320.0),
+        tuned_for: "gap".into(),
+        division: Some(Division::Tuned),
+        family: family(&runs[0].optimizer).into(),
         ..SummaryRow::default()
     }
 }
@@ -143,7 +153,10 @@ fn curve(run: &RunRow) -> impl Iterator<Item = CurveRow> {
         let progress = point as f64 / (POINTS - 1) as f64;
         let gap = match run.gap {
             Some(gap) if point == last => gap,
-            Some(gap) => 3.0 * (gap.max(1e-20) / 3.0).powf(progress.powf(0.6)),
+            // Each seed takes its own way down.
+            Some(gap) => {
+                3.0 * (gap.max(1e-20) / 3.0).powf(progress.powf(0.6 + 0.01 * run.seed as f64))
+            }
             None if point == last => f64::NAN,
             None => 3.0 * 10f64.powi((point * point) as i32),
         };
@@ -156,6 +169,7 @@ fn curve(run: &RunRow) -> impl Iterator<Item = CurveRow> {
             wall_s: run.wall_s.unwrap() * progress,
             train_loss: REFERENCE + gap,
             gap: Some(gap),
+            gradient_norm: Some(gap.sqrt()),
             ..CurveRow::default()
         }
     })
@@ -201,4 +215,43 @@ fn diagnostic(case: &Case, index: usize, step: u64) -> DiagnosticRow {
         cosine: Some(decay),
         subspace_distance: None,
     }
+}
+
+fn family(optimizer: &str) -> &'static str {
+    match OPTIMIZERS.iter().position(|name| *name == optimizer) {
+        Some(0..=1 | 11..=12) => "sgd",
+        Some(2..=4) => "variance-reduced",
+        Some(5..=10) => "adaptive",
+        Some(13..=15) => "full-gradient",
+        Some(_) => "learned",
+        None => "",
+    }
+}
+
+/// Three seeds at each of seven step sizes, of which the largest diverges.
+fn varied(case: &Case, optimizer: &str, gap: f64, run: u64) -> SensitivityRow {
+    let doublings = (run / 3) as i32 - 3;
+    SensitivityRow {
+        case: case.clone(),
+        optimizer: optimizer.into(),
+        lr: 0.31 * 2f64.powi(doublings),
+        seed: run % 3,
+        gap: (doublings < 3).then_some(gap * (1 + run % 3) as f64 * 3f64.powi(doublings.abs())),
+    }
+}
+
+/// The cells of the first Markdown table of a `part` under `heading`, from the top.
+pub fn column(results: &Results, part: Part, heading: &str) -> Vec<String> {
+    let markdown = Report::new(results).markdown_parts(&[part]);
+    let lines = markdown.lines().skip_while(|line| !line.starts_with('|'));
+    let lines = lines.take_while(|line| line.starts_with('|'));
+    let rows: Vec<Vec<_>> = lines.map(|line| line.split('|').map(str::trim).collect()).collect();
+    let Some(index) = rows[0].iter().position(|&cell| cell == heading) else { return Vec::new() };
+    rows[2..].iter().map(|row| row[index].to_owned()).collect()
+}
+
+#[track_caller]
+pub fn assert_says(results: &Results, sentence: &str) {
+    let markdown = Report::new(results).to_markdown();
+    assert!(markdown.contains(sentence), "{markdown}");
 }

@@ -1,6 +1,6 @@
 //! Each format of a table keeps users' text as text.
 
-use crate::report::{Cell, Column, Table};
+use crate::report::table::{Cell, Column, Table};
 
 use super::fixture::AWKWARD;
 
@@ -48,4 +48,17 @@ fn a_terminal_table_wraps_words_and_blanks_control_characters() {
     assert!(text.lines().all(|line| line.chars().count() <= 100), "{text}");
     assert_eq!((text.matches("word").count(), text.matches("bell").count()), (50, 50));
     assert!(text.contains("123 456") && !text.contains('\x07'), "{text}");
+}
+
+#[test]
+fn latex_sets_numbers_as_mathematics_and_spans_columns_only_when_it_must() {
+    let table = |columns: usize| {
+        let mut table = Table::new(vec![Column::right("gap"); columns]);
+        table.row([Cell::from("-1.5e-3").bold(true), Cell::from("-2.50")]);
+        table.row(vec!["1.0e-10"; columns]).note("Within 1.0e-9.");
+        table.to_latex()
+    };
+    assert!(table(2).contains(r"\textbf{\boldmath $-1.5{\times}10^{-3}$} & $-$2.50"));
+    assert!(table(2).contains(r"Within $1.0{\times}10^{-9}$."));
+    assert!(table(2).starts_with(r"\begin{table}") && table(8).starts_with(r"\begin{table*}"));
 }

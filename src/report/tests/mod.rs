@@ -4,8 +4,11 @@ mod browser;
 mod csv_files;
 mod fixture;
 mod formats;
+mod leaderboard;
+mod merge;
 mod page;
 mod ranking;
+mod verdict;
 
 /// Terminal output without the bold that it has when the tests run in a terminal.
 fn plain(text: &str) -> String {

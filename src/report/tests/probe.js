@@ -32,7 +32,7 @@ addEventListener("load", () => {
     });
   }
 
-  // Series are stacked drawings, and none may shield another's name from the pointer.
+  // No series may shield another's name from the pointer.
   plots[0].scrollIntoView();
   const pointable = all(".series", plots[0]).filter((series) => {
     const { x, y, width, height } = box(series.querySelector("text"));

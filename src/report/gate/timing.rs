@@ -5,6 +5,15 @@ use std::collections::BTreeMap;
 use crate::bench::median;
 use crate::bench::rows::{Case, RunRow, Status};
 
+/// The fewest seeds whose agreement can show a slowdown near the threshold.
+pub const MIN_SEEDS: usize = 3;
+
+/// Below this, a timing says more about the CPU's caches than about the code.
+const MIN_SECONDS: f64 = 2e-4;
+
+/// A slowdown by this factor counts however few or brief the runs are.
+pub const FAR_BEYOND_NOISE: f64 = 3.0;
+
 /// What the samples say about a row's time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Timing {
@@ -70,12 +79,15 @@ impl Ratios {
     }
 }
 
+/// Whether the clock ran too briefly on a row's median seed to show a small change.
+pub fn is_brief(runs: &[&RunRow]) -> bool {
+    let timed = |run: &&RunRow| Some(run.wall_s? * run.timed_runs.unwrap_or(1) as f64);
+    median(runs.iter().filter_map(timed)).is_none_or(|seconds| seconds < MIN_SECONDS)
+}
+
 /// A row is slower if its median seed is over the threshold and even its lower quartile is over
 /// half of it. It is fine if its upper quartile is under the threshold.
-pub fn judge(ratios: &[Ratios], seconds: f64, threshold: f64) -> Timing {
-    const FEWEST_SEEDS: usize = 3;
-    /// Below this, the time of a run says more about the CPU's caches than about the code.
-    const SHORTEST_SECONDS: f64 = 2e-4;
+pub fn judge(ratios: &[Ratios], is_brief: bool, threshold: f64) -> Timing {
     let Some(middle) = median(ratios.iter().map(Ratios::own)) else { return Timing::Open };
     let ranked = |figure: fn(&Ratios) -> f64, rank: usize| {
         let mut figures = Vec::from_iter(ratios.iter().map(figure));
@@ -86,8 +98,7 @@ pub fn judge(ratios: &[Ratios], seconds: f64, threshold: f64) -> Timing {
         Timing::Fine
     } else if middle > 1.0 + threshold
         && ranked(Ratios::own, quarter) > 1.0 + threshold / 2.0
-        && ratios.len() >= FEWEST_SEEDS
-        && seconds >= SHORTEST_SECONDS
+        && (middle >= FAR_BEYOND_NOISE || (ratios.len() >= MIN_SEEDS && !is_brief))
     {
         Timing::Slower
     } else {
@@ -103,12 +114,13 @@ mod tests {
     fn time_needs_agreeing_seeds_to_be_called_slower() {
         let verdict = |steps: &[f64]| {
             let ratios = steps.iter().map(|&step| Ratios { step, calibration: 1.0, typical: step });
-            judge(&Vec::from_iter(ratios), 0.1, 0.15)
+            judge(&Vec::from_iter(ratios), false, 0.15)
         };
         assert_eq!(verdict(&[0.9, 1.0, 1.0, 1.1, 3.0]), Timing::Fine);
         assert_eq!(verdict(&[0.9, 1.25, 1.3, 1.3, 1.4]), Timing::Slower);
         assert_eq!(verdict(&[0.8, 0.9, 1.3, 1.3, 1.4]), Timing::Open);
         assert_eq!(verdict(&[1.5]), Timing::Open);
+        assert_eq!(verdict(&[10.0]), Timing::Slower);
     }
 
     #[test]
@@ -130,7 +142,7 @@ mod tests {
             };
             let (before, after) = (runs(1.0, [1.0; 3]), runs(calibration, steps));
             let rows = Ratios::by_row(&before, &after);
-            Vec::from_iter(rows.values().map(|ratios| judge(ratios, 0.1, 0.15)))
+            Vec::from_iter(rows.values().map(|ratios| judge(ratios, false, 0.15)))
         };
         use Timing::{Fine, Open, Slower};
         assert_eq!(verdicts(1.25, [1.3; 3]), [Fine; 3]);

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{Column, number};
 use crate::bench::rows::SummaryRow;
+use crate::report::number;
+use crate::report::table::Column;
 
 /// The half-width of the 95% interval of the accuracy, shown beside it.
 const ACCURACY_INTERVAL: &str = "accuracy_ci95";
