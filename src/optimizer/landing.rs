@@ -3,6 +3,7 @@
 use super::{Family, Method, Optimizer, Oracle, Parameter, Stop};
 use crate::linalg::{Blocks, add_product, product, symmetric_product};
 use crate::manifold::{Manifold, Point};
+use crate::task::Task;
 
 /// How large ‖MᵀM − I‖ may become.
 const SAFE_DISTANCE: f64 = 0.5;
@@ -25,9 +26,24 @@ pub fn method() -> Method {
     .family(Family::Orthogonal)
     .parameter(Parameter::momentum("momentum", 0.0, 0.0..=0.99).optional())
     .parameter(Parameter::positive("lambda", 1.0, 1e-3..=1e6))
-    .unless(|task| {
-        (!task.manifold().geometry().is_stiefel()).then_some("it is defined on Stiefel only")
-    })
+    .unless(unsupported)
+}
+
+pub(super) fn unsupported(task: &dyn Task) -> Option<&'static str> {
+    (!task.manifold().geometry().is_stiefel()).then_some("it is defined on Stiefel only")
+}
+
+/// skew(GMᵀ)M + MP, given MᵀM and any P, as G(MᵀM)/2 + M(P − GᵀM/2), which needs no d×d matrix.
+pub(super) fn relative_gradient(
+    point: &Point,
+    euclidean: &Blocks,
+    gram: &Blocks,
+    pull: Option<Blocks>,
+) -> Blocks {
+    let mut field = product(euclidean, &(gram.clone() * 0.5));
+    let pull = pull.unwrap_or_else(|| Blocks::zeros(gram.shape()));
+    add_product(&mut field, 1.0, point, &pull.plus(-0.5, &product(euclidean.t(), point)));
+    field
 }
 
 impl Optimizer for Landing {
@@ -39,15 +55,7 @@ impl Optimizer for Landing {
         let gram = symmetric_product(point.t(), &*point);
         let error = gram.clone().plus_diagonal(-1.0);
         let distance = error.norm();
-        // Λ = G(MᵀM)/2 + M(λ(MᵀM − I) − GᵀM/2), which needs no d×d matrix.
-        let mut field = product(&euclidean, &(gram * 0.5));
-        add_product(
-            &mut field,
-            1.0,
-            &*point,
-            &(error * self.lambda).plus(-0.5, &product(euclidean.t(), &*point)),
-        );
-
+        let field = relative_gradient(point, &euclidean, &gram, Some(error * self.lambda));
         let (pull, square) = (self.lambda * distance * (1.0 - distance), field.dot(&field));
         let safe =
             (pull + (pull * pull + square * (SAFE_DISTANCE - distance).max(0.0)).sqrt()) / square;

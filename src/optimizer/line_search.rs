@@ -1,7 +1,7 @@
 //! The line search that the full-gradient methods share. Each of its trials costs an epoch.
 
 use super::{MinBudget, Oracle, Settings, Stop};
-use crate::manifold::{Point, Tangent};
+use crate::manifold::{Geometry, Point, Tangent};
 
 /// The share of the predicted decrease that a step must bring.
 const ARMIJO: f64 = 1e-4;
@@ -79,7 +79,7 @@ pub fn search(
         return Err(Stop::Converged);
     }
     let mut rate = match manifold.geometry() {
-        crate::manifold::Geometry::Euclidean => guess,
+        Geometry::Euclidean => guess,
         _ => guess.min(MAX_FIRST_MOVE * (direction.len() as f64).sqrt() / direction.norm()),
     };
     let (mut low, mut high, mut best) = (start, None, None::<Step>);

@@ -265,13 +265,8 @@ impl Method {
     pub fn complete(&self, settings: Settings, batches_per_epoch: f64) -> Settings {
         let mut settings = self.with_implied(settings);
         for parameter in self.tunable() {
-            if settings.has(&parameter.name) || !parameter.is_active(&settings) {
-                continue;
-            }
-            let [_, default, _] = parameter.landmarks(batches_per_epoch);
-            match parameter.options() {
-                [] => parameter.put_number(&mut settings, default),
-                _ => parameter.put_option(&mut settings, 0),
+            if !settings.has(&parameter.name) && parameter.is_active(&settings) {
+                parameter.put_default(&mut settings, batches_per_epoch);
             }
         }
         settings

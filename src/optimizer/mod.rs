@@ -13,6 +13,7 @@ mod method;
 mod muon;
 mod oracle;
 mod parameter;
+mod pogo;
 mod quasi_newton;
 mod radam;
 mod rasa;
@@ -20,10 +21,16 @@ mod rcg;
 mod rdog;
 mod rgd;
 mod rlbfgs;
+mod rnag;
+mod rpage;
 mod rsgd;
 mod rsgdm;
+mod rspider;
+mod rsqnvr;
 mod rsrg;
 mod rsvrg;
+mod rtr;
+mod schedule_free;
 mod settings;
 mod variance_reduction;
 mod warm_up;
@@ -50,9 +57,13 @@ pub fn built_in() -> Vec<Method> {
     let methods = [
         rsgd::method(),
         rsgdm::method(),
+        schedule_free::method(),
         rsvrg::method(),
         rsrg::method(),
         rsrg::with_restarts(),
+        rspider::method(),
+        rpage::method(),
+        rsqnvr::method(),
         rasa::both_sides(),
         rasa::rows(),
         rasa::columns(),
@@ -62,9 +73,12 @@ pub fn built_in() -> Vec<Method> {
         rdog::weighted(),
         muon::method(),
         landing::method(),
+        pogo::method(),
         rgd::method(),
+        rnag::method(),
         rcg::method(),
         rlbfgs::method(),
+        rtr::method(),
         learned::method(),
     ];
     methods.into_iter().map(|method| method.fingerprint(Fingerprint::BuiltIn)).collect()

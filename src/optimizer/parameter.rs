@@ -131,13 +131,13 @@ impl Parameter {
     }
 
     /// Whether it has an effect under these settings.
-    pub(crate) fn is_active(&self, settings: &Settings) -> bool {
+    pub fn is_active(&self, settings: &Settings) -> bool {
         self.condition()
             .is_none_or(|(choice, options)| options.iter().any(|o| settings.is(choice, o)))
     }
 
     /// The least value to tune over, the default, and the greatest.
-    pub(crate) fn landmarks(&self, batches_per_epoch: f64) -> [f64; 3] {
+    fn landmarks(&self, batches_per_epoch: f64) -> [f64; 3] {
         let (min, max) = (*self.range.start(), *self.range.end());
         let steps = |epochs: f64| (epochs * batches_per_epoch).round().max(min);
         match self.scale {
@@ -148,7 +148,7 @@ impl Parameter {
     }
 
     /// Where a value lies on the scale on which the tuner takes even steps.
-    pub(crate) fn position(&self, value: f64) -> f64 {
+    fn position(&self, value: f64) -> f64 {
         match self.scale {
             Scale::Decay => -(-value).ln_1p(),
             Scale::Share => value.sqrt(),
@@ -157,7 +157,7 @@ impl Parameter {
     }
 
     /// The inverse of [`Self::position`], rounded to a value that is easy to quote.
-    pub(crate) fn value(&self, position: f64) -> f64 {
+    fn value(&self, position: f64) -> f64 {
         match self.scale {
             Scale::Logarithmic | Scale::PerStep => rounded(position.exp(), 3),
             Scale::Decay => rounded(1.0 - rounded((-position).exp(), 2), 8),
@@ -172,17 +172,38 @@ impl Parameter {
         momentum.map_or(1.0, |momentum| (1.0 - momentum).recip())
     }
 
-    /// Gives `settings` this number, unless they can do without.
-    pub(crate) fn put_number(&self, settings: &mut Settings, value: f64) {
+    /// The share of the way through its range at which a number's default lies.
+    pub(crate) fn default_share(&self, batches_per_epoch: f64) -> f64 {
+        let [min, default, max] =
+            self.landmarks(batches_per_epoch).map(|value| self.position(value));
+        if max > min { (default - min) / (max - min) } else { 0.0 }
+    }
+
+    /// Gives `settings` the option whose index is `position`, or the number that is that share of the
+    /// way through the range.
+    pub fn put(&self, settings: &mut Settings, position: f64, batches_per_epoch: f64) {
+        if let Some(option) = self.options.get(position as usize) {
+            if !(self.is_optional && position == 0.0) {
+                settings.choose(&self.name, option);
+            }
+            return;
+        }
+        let [min, _, max] = self.landmarks(batches_per_epoch);
+        let (low, high) = (self.position(min), self.position(max));
+        let value = self.value(low + position * (high - low)).min(max).max(min);
         if !(self.is_optional && value == self.default) {
             settings.values.insert(self.name.clone(), value);
         }
     }
 
-    /// Gives `settings` the option of this index, unless they can do without.
-    pub(crate) fn put_option(&self, settings: &mut Settings, index: usize) {
-        if !(self.is_optional && index == 0) {
-            settings.choose(&self.name, &self.options[index]);
+    /// Gives `settings` the default, unless they can do without.
+    pub(super) fn put_default(&self, settings: &mut Settings, batches_per_epoch: f64) {
+        match self.options.first() {
+            _ if self.is_optional => {}
+            Some(option) => settings.choose(&self.name, option),
+            None => drop(
+                settings.values.insert(self.name.clone(), self.landmarks(batches_per_epoch)[1]),
+            ),
         }
     }
 

@@ -1,150 +1,169 @@
-//! Hyperparameters as coordinates along which they can be searched one at a time.
+//! Hyperparameters as coordinates, along which nearby places give similar runs.
 
-use clap::ValueEnum;
+use std::ops::ControlFlow;
 
-use crate::optimizer::{Method, Parameter, Schedule, Settings, StepSize, rounded};
-use crate::run::Arena;
+use crate::guarded;
+use crate::optimizer::{Budget, Method, Parameter, Settings, Workload, rounded};
+use crate::run::{Arena, Run};
 
-/// The logarithm of the mean step size over the run, momentum included. Holding that fixed, and not
-/// `lr`, keeps a change of schedule or momentum from being mistaken for a change of step size.
-pub const STEP: usize = 0;
-/// The logarithm of how far the inverse schedule falls over the run. The method's own follow it.
-pub const DECAY: usize = 1;
+/// The length of the first step at the centre of the search for a step size. It is a fraction of
+/// the distances on a curved manifold, whatever the data's units.
+const FIRST_LENGTH: f64 = 0.3;
 
 /// A place in the space.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Candidate {
-    pub schedule: Schedule,
+    /// The logarithm of the step size at the middle of the run, momentum included. Holding that fixed, and
+    /// not `lr`, keeps a change of schedule or momentum from being mistaken for one of step size.
+    pub step: f64,
+    /// For each axis, the index of an option, or the share of the way through a number's range.
     pub position: Vec<f64>,
 }
 
 impl Candidate {
-    pub fn moved(&self, axis: usize, shift: f64) -> Self {
+    pub fn with_step(&self, step: f64) -> Self {
+        Self { step, ..self.clone() }
+    }
+
+    pub fn with(&self, axis: usize, position: f64) -> Self {
         let mut moved = self.clone();
-        moved.position[axis] += shift;
+        moved.position[axis] = position;
         moved
     }
 }
 
 /// What is open to tuning.
 pub struct Space<'a> {
-    method: &'a Method,
-    fixed: &'a Settings,
-    /// The least, the default and the most of each coordinate.
-    landmarks: Vec<[f64; 3]>,
-    /// About how many steps a run takes.
-    steps: f64,
+    pub arena: &'a Arena,
+    pub method: &'a Method,
+    fixed: Settings,
+    /// The parameters that are open, other than `lr`.
+    pub axes: Vec<Parameter>,
+    /// Whether `lr` is open.
+    pub has_step: bool,
+    /// About how many batches a run takes.
+    horizon: f64,
 }
 
 impl<'a> Space<'a> {
-    pub fn new(arena: &Arena, method: &'a Method, fixed: &'a Settings) -> Self {
+    pub fn new(arena: &'a Arena, method: &'a Method, fixed: &Settings) -> Self {
         /// Stands in for the steps of a budget in seconds.
         const SOME_STEPS: u64 = 1000;
-        let steps =
+        let (fixed, mut axes) = (method.with_implied(fixed.clone()), method.tunable());
+        axes.retain(|parameter| {
+            let is_ruled_out = parameter.condition().is_some_and(|(choice, _)| fixed.has(choice))
+                && !parameter.is_active(&fixed);
+            !fixed.has(&parameter.name)
+                && !is_ruled_out
+                && parameter.matters_on(arena.task().manifold())
+        });
+        let horizon =
             arena.workload.steps(arena.task().sampling()).unwrap_or(SOME_STEPS).max(1) as f64;
-        let mut landmarks =
-            vec![[-300.0, 0.0, 300.0], [0.3, 0.3 * steps, 30.0 * steps].map(f64::ln)];
-        let own = method.parameters.iter();
-        landmarks.extend(
-            own.map(|p| p.landmarks(arena.batches_per_epoch()).map(|value| p.position(value))),
-        );
-        Self { method, fixed, landmarks, steps }
+        let has_step = method.has_lr() && !fixed.has(Settings::LR);
+        Self { arena, method, fixed, axes, has_step, horizon }
     }
 
-    pub fn is_free(&self, axis: usize) -> bool {
-        let name = match axis {
-            STEP => Settings::LR,
-            DECAY => Settings::DECAY,
-            _ => &self.method.parameters[axis - DECAY - 1].name,
-        };
-        (axis <= DECAY || self.method.parameters[axis - DECAY - 1].options().is_empty())
-            && self.method.setting_names().contains(&name.to_owned())
-            && self.fixed.get(name).is_none()
+    /// Whether there is anything to tune.
+    pub fn is_open(&self) -> bool {
+        self.has_step || !self.axes.is_empty()
     }
 
-    /// The coordinates of the method's own parameters that are open.
-    pub fn own_axes(&self) -> Vec<usize> {
-        (DECAY + 1..self.landmarks.len()).filter(|&axis| self.is_free(axis)).collect()
-    }
-
-    /// The schedules to try, the likeliest first.
-    pub fn schedules(&self) -> Vec<Schedule> {
-        match (self.method.step_size, self.fixed.schedule, self.fixed.get(Settings::DECAY)) {
-            (StepSize::Scheduled, Some(schedule), _) => vec![schedule],
-            (StepSize::Scheduled, None, Some(_)) => vec![Schedule::Inverse],
-            (StepSize::Scheduled, None, None) => {
-                let mut all = Schedule::value_variants().to_vec();
-                all.sort_by_key(|schedule| *schedule != Schedule::Linear);
-                all
-            }
-            _ => vec![Schedule::Constant],
+    fn default_position(&self, axis: &Parameter) -> f64 {
+        if axis.options().is_empty() {
+            axis.default_share(self.arena.batches_per_epoch())
+        } else {
+            0.0
         }
     }
 
-    /// The defaults, with `lr` at 1 and the mean step to match.
+    /// The defaults, at a step size of 1. In place of a constant step size comes the linear
+    /// schedule, which is the best more often. If the budget is too small for them, numbers are cut.
     pub fn first(&self) -> Candidate {
-        Candidate {
-            schedule: self.schedules()[0],
-            position: self.landmarks.iter().map(|marks| marks[1]).collect(),
-        }
+        let position = |axis: &Parameter| match axis.options() {
+            [first, ..] if first == "constant" => {
+                axis.options().iter().position(|o| o == "linear").unwrap_or(0) as f64
+            }
+            _ => self.default_position(axis),
+        };
+        let first = Candidate { step: 0.0, position: self.axes.iter().map(position).collect() };
+        let cut = (0..self.axes.len()).map(|axis| first.with(axis, 0.0));
+        let fitting = [first.clone()].into_iter().chain(cut).find(|c| self.fits(&self.settings(c)));
+        fitting.unwrap_or(first)
     }
 
-    /// The first stride along each coordinate.
-    pub fn strides(&self, of_step: f64) -> Vec<f64> {
-        let of_own =
-            self.landmarks[DECAY + 1..].iter().map(|[least, _, most]| (most - least) / 4.0);
-        [of_step, 1.4].into_iter().chain(of_own).collect()
+    /// Whether the budget lets the method be the one that it names.
+    pub fn fits(&self, settings: &Settings) -> bool {
+        self.method.shortfall(settings, self.arena.workload, self.arena.task().sampling()).is_none()
     }
 
-    pub fn clamped(&self, mut candidate: Candidate) -> Candidate {
-        for (position, [least, _, most]) in candidate.position.iter_mut().zip(&self.landmarks) {
-            *position = position.clamp(*least, *most);
+    /// Whether an axis has an effect at a candidate's choices.
+    pub fn is_active(&self, candidate: &Candidate, axis: usize) -> bool {
+        let Some((choice, options)) = self.axes[axis].condition() else { return true };
+        let chosen =
+            self.axes.iter().zip(&candidate.position).find(|(other, _)| other.name == choice);
+        chosen.is_none_or(|(choice, &index)| options.contains(&choice.options()[index as usize]))
+    }
+
+    /// The candidate within the ranges, and with its inactive axes at their defaults.
+    pub fn normalized(&self, mut candidate: Candidate) -> Candidate {
+        for (index, axis) in self.axes.iter().enumerate() {
+            if !self.is_active(&candidate, index) {
+                candidate.position[index] = self.default_position(axis);
+            } else if axis.options().is_empty() {
+                candidate.position[index] = candidate.position[index].clamp(0.0, 1.0);
+            }
         }
         candidate
     }
 
-    /// The method's own parameters with their values.
-    fn own(&self, candidate: &Candidate) -> impl Iterator<Item = (&Parameter, f64)> {
-        let placed = self.method.parameters.iter().zip(&candidate.position[DECAY + 1..]);
-        placed
-            .map(|(p, &position)| (p, self.fixed.get(&p.name).unwrap_or_else(|| p.value(position))))
-    }
-
-    /// How many times longer momentum makes the steps.
-    pub fn gain(&self, candidate: &Candidate) -> f64 {
-        self.own(candidate)
-            .map(|(parameter, value)| {
-                parameter.gain(&Settings::default().with(&parameter.name, value))
-            })
-            .product()
-    }
-
-    pub fn settings(&self, candidate @ Candidate { schedule, position }: &Candidate) -> Settings {
-        let (mut settings, gain) = (self.fixed.clone(), self.gain(candidate));
-        settings.values.extend(
-            self.own(candidate)
-                .filter(|(p, _)| p.options().is_empty())
-                .map(|(p, value)| (p.name.clone(), value)),
-        );
-        settings.values.retain(|name, _| name != Settings::DECAY || self.fixed.has(name));
-        if self.method.step_size == StepSize::Scheduled {
-            settings.schedule = Some(*schedule);
-            if *schedule == Schedule::Inverse {
-                settings
-                    .values
-                    .entry(Settings::DECAY.into())
-                    .or_insert(rounded(position[DECAY].exp() / self.steps, 3));
+    pub fn settings(&self, candidate: &Candidate) -> Settings {
+        let (mut settings, batches) = (self.fixed.clone(), self.arena.batches_per_epoch());
+        for (index, axis) in self.axes.iter().enumerate() {
+            if self.is_active(candidate, index) {
+                axis.put(&mut settings, candidate.position[index], batches);
             }
         }
-        if self.is_free(STEP) {
-            const SAMPLES: f64 = 64.0;
-            let shares = (0..SAMPLES as u32).map(|k| (f64::from(k) + 0.5) / SAMPLES);
-            let mean =
-                shares.map(|share| settings.rate((share * self.steps) as u64, share)).sum::<f64>()
-                    / SAMPLES;
-            settings =
-                settings.with(Settings::LR, rounded(position[STEP].exp() / (gain * mean), 4));
+        let settings = self.method.complete(settings, batches);
+        if !self.has_step {
+            return settings;
         }
-        settings
+        let gain: f64 = self.method.parameters.iter().map(|p| p.gain(&settings)).product();
+        let lr = candidate.step.exp() / (gain * settings.rate((0.5 * self.horizon) as u64, 0.5));
+        settings.with(Settings::LR, rounded(lr, 4))
+    }
+
+    /// A candidate with some axes at the values that these `name=value` words give, if all are open.
+    /// A number is given by the share of the way through its range.
+    pub fn with_words(&self, candidate: &Candidate, words: &[(&str, &str)]) -> Option<Candidate> {
+        words.iter().try_fold(candidate.clone(), |candidate, (name, value)| {
+            let Some(axis) = self.axes.iter().position(|axis| axis.name == *name) else {
+                return Some(candidate);
+            };
+            let option = self.axes[axis].options().iter().position(|option| option == value);
+            Some(candidate.with(axis, option.map(|index| index as f64).or(value.parse().ok())?))
+        })
+    }
+
+    /// The `step` that makes a candidate's first step [`FIRST_LENGTH`] long.
+    pub fn natural_step(&self, candidate: &Candidate, seed: u64) -> f64 {
+        /// So small that no step is capped.
+        const TINY: f64 = 1e-30;
+        let (task, method) = (self.arena.task(), self.method);
+        let settings = &self.settings(candidate).with(Settings::LR, TINY);
+        // One epoch is too little for a line search, and then the gradient stands in for the step.
+        let workload = Workload { budget: Budget::Epochs(1.0), ..self.arena.workload };
+        let length = || {
+            let end = Run { task, method, settings, workload, seed }.watch(|run| {
+                run.oracle.watching = true;
+                if run.steps() == 0 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            });
+            let recorded =
+                end.oracle.last_step.map(|(rate, direction)| rate / TINY * direction.norm());
+            recorded
+                .filter(|length| length.is_normal())
+                .unwrap_or_else(|| task.train_gradient(&end.point).1.norm())
+        };
+        let step = guarded(length).map(|length| (FIRST_LENGTH / length).ln());
+        step.ok().filter(|step| step.is_finite()).unwrap_or(0.0)
     }
 }

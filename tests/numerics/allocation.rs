@@ -4,7 +4,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::ops::ControlFlow;
 
-use rmo::optimizer::{Method, StepSize};
+use rmo::optimizer::{Family, Method};
 
 use super::*;
 
@@ -46,7 +46,7 @@ fn stochastic_steps_allocate_nothing_once_warm() {
     for kind in registry.tasks() {
         let problem = problem(&kind.name, &kind.default_data[0], "");
         let is_stochastic = |method: &&Method| {
-            matches!(method.step_size, StepSize::Scheduled | StepSize::Automatic)
+            !matches!(method.family, Family::FullGradient | Family::Learned)
                 && method.unsupported(problem.task()).is_none()
         };
         for method in registry.methods().iter().filter(is_stochastic) {

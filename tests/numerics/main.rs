@@ -5,6 +5,7 @@ mod linalg;
 mod manifolds;
 mod optimizers;
 mod references;
+mod runs;
 mod solve;
 mod synthetic;
 mod tasks;
@@ -18,7 +19,7 @@ use rmo::data::hdf5::Document;
 use rmo::data::{Content, Dataset, SampleShape, Samples, Source, Split, Values};
 use rmo::linalg::{Blocks, Shape};
 use rmo::manifold::Point;
-use rmo::optimizer::{Budget, Settings, Workload};
+use rmo::optimizer::{Budget, Method, Settings, Workload};
 use rmo::run::Run;
 use rmo::task::{Options, Problem, Task};
 
@@ -91,14 +92,19 @@ fn samples(train: Split, test: Option<Split>) -> Content {
     Content::Samples(Arc::new(Samples { train, test, classes }))
 }
 
-/// The scored point after a run. `words` is an optimizer's name and then its `name=value` settings.
-fn optimize(task: &dyn Task, words: &str, budget: Budget, batch_size: Option<usize>) -> Point {
-    let (registry, mut words) = (Registry::default(), words.split_whitespace());
-    let (method, mut settings) =
-        (registry.method(words.next().unwrap()).unwrap(), Settings::default());
+/// An optimizer and its settings, from its name and then `name=value` words.
+fn parsed(words: &str) -> (Method, Settings) {
+    let (mut words, mut settings) = (words.split_whitespace(), Settings::default());
+    let method = Registry::default().method(words.next().unwrap()).unwrap().clone();
     for (name, value) in words.map(|word| word.split_once('=').unwrap()) {
         method.set(&mut settings, name, value).unwrap();
     }
+    (method, settings)
+}
+
+/// The scored point after a run of the optimizer that `words` describe.
+fn optimize(task: &dyn Task, words: &str, budget: Budget, batch_size: Option<usize>) -> Point {
+    let (ref method, settings) = parsed(words);
     let workload = Workload::new(budget, batch_size, task.sampling()).unwrap();
     let settings = &method.complete(settings, workload.batches_per_epoch(task.sampling()));
     Run { task, method, settings, workload, seed: 0 }.finish().solution()

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use rmo::Checkpoint;
 use rmo::linalg::{Rng, inverse, product};
-use rmo::manifold::{Ball, Geometry, Grassmann, Manifold, Spd, Stiefel};
+use rmo::manifold::{Ball, Euclidean, Geometry, Grassmann, Manifold, Spd, Stiefel};
 use rmo::task::Sampling;
 
 use super::*;
@@ -24,6 +24,7 @@ fn scripted(name: &'static str) -> Scripted {
         "grassmann" => Box::new(Grassmann(shape)),
         "spd" => Box::new(Spd::new(shape.count, shape.rows)),
         "ball" => Box::new(Ball::new(shape.count, shape.rows)),
+        "flat" => Box::new(Euclidean::new(shape)),
         _ => Box::new(Stiefel(shape)),
     };
     Scripted { name, manifold, seen: Mutex::default() }
@@ -84,8 +85,13 @@ impl Task for Flat {
 }
 
 fn check(manifolds: &[&'static str], words: &str, tolerance: f64) {
+    check_as(words.split(' ').next().unwrap(), manifolds, words, tolerance);
+}
+
+/// Six steps against the fixture of the name `optimizer`.
+fn check_as(optimizer: &str, manifolds: &[&'static str], words: &str, tolerance: f64) {
     for &name in manifolds {
-        let (task, optimizer) = (scripted(name), words.split(' ').next().unwrap());
+        let task = scripted(name);
         let end = task.manifold.export(&optimize(&task, words, Budget::Steps(6), Some(3)));
         let key = format!("{name}/{optimizer}");
         assert_near(&end, &expected(&key), tolerance, &key);
@@ -112,6 +118,40 @@ fn the_newer_optimizers_equal_numpy() {
     check(&EVERY, "rdog epsilon=0.1 averaging=none", 1e-12);
     check(&EVERY[..2], "muon lr=0.1 momentum=0.8", 1e-9);
     check(&EVERY[..1], "landing lr=0.48 lambda=1", 1e-12);
+    check_as("muon-nesterov", &EVERY[..2], "muon lr=0.1 momentum=0.8 step=nesterov", 1e-9);
+    check_as("landing-momentum", &EVERY[..1], "landing lr=0.48 lambda=1 momentum=0.5", 1e-12);
+    check(&EVERY, "rdowg epsilon=0.1 averaging=none", 1e-12);
+    check(&EVERY, "rspider lr=0.1 m=4", 1e-12);
+    check(&EVERY, "rsqnvr lr=0.1 m=3 newton=0.3", 1e-11);
+    check(&EVERY, "rnag lr=0.2", 1e-12);
+}
+
+#[test]
+fn rpage_is_rsrg_until_its_coin_comes_up_and_gradient_descent_if_it_always_does() {
+    let end = |words| optimize(&scripted("spd"), words, Budget::Steps(6), Some(3));
+    assert_eq!(end("rpage lr=0.1 m=1000000"), end("rsrg lr=0.1 m=1000000"));
+    assert_eq!(end("rpage lr=0.1 m=1"), end("rgd lr=0.1 schedule=constant"));
+}
+
+#[test]
+fn pogo_equals_its_package() {
+    check(&EVERY[..1], "pogo lr=0.05 momentum=0.5", 1e-12);
+    check_as("pogo-adam", &EVERY[..1], "pogo lr=0.2 base=vector-adam beta1=0.8", 1e-7);
+}
+
+#[test]
+fn trust_regions_equal_pymanopt_in_the_first_steps_and_at_the_end() {
+    let end = |steps| optimize(&scripted("stiefel"), "rtr", Budget::Steps(steps), None);
+    assert_near(&end(2), &expected("stiefel/rtr-2"), 1e-5, "two steps");
+    assert_near(&end(15), &expected("stiefel/rtr"), 1e-9, "the optimum");
+}
+
+#[test]
+fn in_flat_space_adam_equals_torch_and_the_averages_equal_numpy() {
+    check(&["flat"], "radam lr=0.1 beta1=0.8 beta2=0.5", 1e-12);
+    check(&["flat"], "schedule-free lr=0.1 beta=0.7 warmup=0.5", 1e-12);
+    check_as("tail", &["flat"], "rsgd lr=0.1 averaging=tail window=0.5", 1e-12);
+    check_as("polynomial", &["flat"], "rsgd lr=0.1 averaging=polynomial window=0.25", 1e-12);
 }
 
 #[test]

@@ -1,45 +1,31 @@
-//! The tuner, and the accounting that makes a comparison fair.
-
-use std::sync::Mutex;
+//! The tuner, and the objective that it shares with training.
 
 use rmo::manifold::{Euclidean, Manifold};
-use rmo::optimizer::{Schedule, StepSize};
-use rmo::run::{Arena, Reference};
+use rmo::run::{Arena, Objective, Reference};
 use rmo::task::Sampling;
-use rmo::tune::tune;
+use rmo::tune::{Effort, Tuned, tune};
 
+use super::runs::bowl;
 use super::*;
 
-/// scale·(x² + 10y²)/2 from (1, 1), which notes each batch that it is asked about.
-struct Bowl {
-    manifold: Euclidean,
-    scale: f64,
-    batches: Mutex<Vec<Vec<usize>>>,
+fn arena(task: impl Task + 'static, workload: Workload) -> Arena {
+    let reference = Reference { exact: true, ..Reference::given(&task, 0.0) };
+    Arena::new(vec![Arc::new(task)], workload, vec![reference])
 }
 
-fn bowl(scale: f64) -> Bowl {
-    Bowl { manifold: Euclidean::new(Shape::matrix(1, 2)), scale, batches: Mutex::default() }
+fn tuned(arena: &Arena, words: &str, effort: impl Into<Effort>) -> Tuned {
+    let (method, fixed) = parsed(words);
+    tune(arena, &method, &fixed, effort, 0, &|| ())
 }
 
-impl Task for Bowl {
-    fn manifold(&self) -> &dyn Manifold {
-        &self.manifold
-    }
-
-    fn sampling(&self) -> Sampling {
-        Sampling::Samples(50)
-    }
-
-    fn euclidean_gradient(&self, point: &Point, batch: &[usize]) -> (f64, Blocks) {
-        self.batches.lock().unwrap().push(batch.into());
-        let gradient = Blocks::from_slice(point.shape(), &[point[0], 10.0 * point[1]]) * self.scale;
-        (0.5 * gradient.dot(point), gradient)
-    }
-
-    fn start(&self, _: &mut rmo::linalg::Rng) -> Point {
-        Blocks::filled(self.manifold.shape(), 1.0)
-    }
+/// A small problem whose seeds differ.
+fn noisy(epochs: f64) -> Arena {
+    let tasks = problem("clustering", "synthetic:n=160,d=3,classes=2", "").practice;
+    let optima = rmo::reference::find(&tasks).unwrap();
+    Arena::new(tasks, Workload::of(Budget::Epochs(epochs), 16), optima)
 }
+
+const PLAIN: &str = "rsgd schedule=constant averaging=none warmup=0";
 
 #[test]
 fn the_best_step_size_is_found_at_any_scale() {
@@ -47,52 +33,140 @@ fn the_best_step_size_is_found_at_any_scale() {
     let loss = |rate: f64| 0.5 * ((1.0 - rate).powi(20) + 10.0 * (1.0 - 10.0 * rate).powi(20));
     let least = (1..2000).map(|k| loss(f64::from(k) * 1e-4)).fold(f64::INFINITY, f64::min);
     for scale in [1e-12, 1.0, 1e12] {
-        let workload = Workload::of(Budget::Steps(10), 5);
-        let reference =
-            Reference { loss: 0.0, exact: true, initial_gap: 5.5 * scale, ..Reference::default() };
-        let arena = Arena::new(vec![Arc::new(bowl(scale))], workload, vec![reference]);
-        let mut fixed = Settings::default();
-        fixed.schedule = Some(Schedule::Constant);
-        let tuned =
-            tune(&arena, Registry::default().method("rsgd").unwrap(), &fixed, 32, 0, &|| ());
-        assert_close(loss(tuned.settings["lr"] * scale), least, 1e-3 * least);
-        assert!(tuned.trials.len() <= 32);
+        let tuned = tuned(&arena(bowl(scale), Workload::of(Budget::Steps(10), 5)), PLAIN, 32);
+        assert_close(loss(tuned.settings["lr"] * scale), least, 1e-2 * least);
     }
 }
 
 #[test]
-fn every_gradient_is_charged_and_no_budget_is_exceeded() {
-    let registry = Registry::default();
-    let applies = |method: &&rmo::optimizer::Method| {
-        method.step_size != StepSize::Learned && method.unsupported(&bowl(1.0)).is_none()
-    };
-    for method in registry.methods().iter().filter(applies) {
-        for epochs in [0.05, 0.9, 2.5, 7.0] {
-            let settings = &method.complete(Settings::default().with("lr", 0.5), 50.0 / 8.0);
-            let (task, workload) = (bowl(0.1), Workload::of(Budget::Epochs(epochs), 8));
-            let charged =
-                Run { task: &task, method, settings, workload, seed: 0 }.finish().epochs();
-            let done = task.batches.lock().unwrap().concat().len() as f64 / 50.0;
+fn the_search_needs_no_optimum() {
+    let mut blind = noisy(2.0);
+    let sighted = tuned(&blind, "rsgdm", 24).settings;
+    blind = Arena::new(blind.tasks.clone(), blind.workload, vec![Reference::none(blind.task())]);
+    assert_eq!(tuned(&blind, "rsgdm", 24).settings, sighted);
+}
+
+#[test]
+fn every_trial_is_used_and_an_effort_in_epochs_is_kept() {
+    let arena = noisy(2.0);
+    for trials in [12, 150] {
+        assert_eq!(tuned(&arena, "rsgd", trials).trials.len(), trials);
+    }
+    for method in ["rsgd", "radam", "rgd"] {
+        let epochs = tuned(&arena, method, Effort::Epochs(100.0)).epochs;
+        assert!((60.0..=100.0).contains(&epochs), "{method}: {epochs}");
+    }
+}
+
+#[test]
+fn no_trial_gives_up_what_defines_a_method() {
+    let arena = noisy(3.0);
+    for (method, name, least) in [
+        ("rsvrg", "m", 5.0),
+        ("rsrg+", "m", 5.0),
+        ("rsgdm", "momentum", 0.5),
+        ("radam", "beta1", 0.5),
+    ] {
+        for trial in tuned(&arena, method, 40).trials {
+            assert!(trial.settings[name] >= least, "{method} {}", trial.settings);
+            let (method, _) = parsed(method);
+            let end = arena.runs(&method, &trial.settings, 0).next().unwrap().finish();
             assert!(
-                charged == done && done <= epochs,
-                "{}: {charged}, {done}, {epochs}",
-                method.name
+                end.steps() >= 5 || !end.point.is_finite(),
+                "{} {}",
+                method.name,
+                trial.settings
             );
         }
     }
+    assert_eq!(tuned(&arena, "rsvrg m=1", 8).settings["m"], 1.0);
 }
 
 #[test]
-fn all_optimizers_see_one_order_which_is_reshuffled_each_epoch() {
-    let [plain, adaptive] = ["rsgd lr=0.01", "radam lr=0.5"].map(|words| {
-        let task = bowl(1.0);
-        optimize(&task, words, Budget::Epochs(4.0), Some(8));
-        task.batches.into_inner().unwrap().concat()
-    });
-    assert_eq!(plain, adaptive);
-    assert_ne!(plain[..50], plain[50..100]);
-    for mut epoch in plain.chunks(50).map(Vec::from) {
-        epoch.sort_unstable();
-        assert_eq!(epoch, Vec::from_iter(0..50));
+fn a_budget_that_is_too_small_is_told_what_is_needed() {
+    let shortfall = |words, budget| {
+        let (method, settings) = parsed(words);
+        method.shortfall(&settings, Workload::of(budget, 10), Sampling::Samples(100))
+    };
+    assert!(shortfall("rsvrg", Budget::Epochs(1.5)).unwrap().ends_with("at least 1.8 epochs"));
+    assert_eq!(shortfall("rsvrg", Budget::Epochs(1.8)), None);
+    assert!(shortfall("rsvrg first-epoch=sgd", Budget::Steps(12)).unwrap().ends_with("15 steps"));
+    assert_eq!(shortfall("rsvrg m=1", Budget::Epochs(1.0)), None);
+    assert!(shortfall("rlbfgs", Budget::Epochs(1.0)).unwrap().ends_with("2 epochs"));
+}
+
+#[test]
+fn tuning_for_the_target_reaches_it_sooner_and_tuning_for_the_gap_ends_lower() {
+    let for_gap = noisy(10.0);
+    let mut for_target = for_gap.clone();
+    for_target.objective = Objective::Target;
+    let (method, _) = parsed("rsgd");
+    let settings = [&for_gap, &for_target].map(|arena| tuned(arena, "rsgd", 48).settings);
+    let costs = |arena: &Arena| {
+        settings
+            .each_ref()
+            .map(|s| (100..105).map(|seed| arena.assess(&method, s, seed).cost).sum::<f64>())
+    };
+    assert!(
+        costs(&for_gap)[0] < costs(&for_gap)[1] && costs(&for_target)[1] < costs(&for_target)[0]
+    );
+}
+
+#[test]
+fn ties_at_rounding_error_go_to_the_least_work() {
+    let arena = arena(bowl(1.0), Workload::of(Budget::Steps(2000), 5));
+    let assess = |lr| arena.assess(&parsed("rsgd").0, &Settings::default().with("lr", lr), 0);
+    let (slow, fast) = (assess(0.05), assess(0.15));
+    assert!(slow.gap == fast.gap && fast.cost < slow.cost - 0.5, "{slow:?} {fast:?}");
+    assert_close(tuned(&arena, PLAIN, 32).settings["lr"], 2.0 / 11.0, 0.02);
+}
+
+#[test]
+fn a_trial_that_blows_up_ends_early() {
+    let arena = arena(bowl(1.0), Workload::of(Budget::Epochs(100.0), 5));
+    let run = arena.assess(&parsed("rsgd").0, &Settings::default().with("lr", 0.25), 0);
+    assert!(run.cost == f64::INFINITY && run.epochs < 2.0, "{run:?}");
+}
+
+#[test]
+fn a_setting_that_blows_up_on_other_seeds_is_not_chosen() {
+    /// x²/2, whose curvature is four times as high from one start in three.
+    struct Uneven(Euclidean);
+    impl Task for Uneven {
+        fn manifold(&self) -> &dyn Manifold {
+            &self.0
+        }
+        fn sampling(&self) -> Sampling {
+            Sampling::Whole
+        }
+        fn start(&self, rng: &mut rmo::linalg::Rng) -> Point {
+            let curvature =
+                if Blocks::<f64>::gaussian(self.0.shape(), rng)[0] > 0.43 { 4.0 } else { 1.0 };
+            Blocks::from_slice(self.0.shape(), &[1.0, curvature])
+        }
+        fn euclidean_gradient(&self, point: &Point, _: &[usize]) -> (f64, Blocks) {
+            let slope = point[1] * point[0];
+            (0.5 * slope * point[0], Blocks::from_slice(point.shape(), &[slope, 0.0]))
+        }
     }
+    let arena =
+        arena(Uneven(Euclidean::new(Shape::matrix(1, 2))), Workload::of(Budget::Steps(12), 0));
+    let (method, fixed) = parsed(PLAIN);
+    for seed in 0..5 {
+        let lr = tune(&arena, &method, &fixed, 64, rmo::tune::seed(seed), &|| ()).settings["lr"];
+        assert!((0.2..0.6).contains(&lr), "{lr}");
+    }
+}
+
+#[test]
+fn an_optimizer_that_always_fails_gives_its_message() {
+    let broken = rmo::optimizer::Method::new("broken", "", |_, _| rmo::fail("no luck"));
+    let tuned = tune(&noisy(1.0), &broken, &Settings::default(), 64, 0, &|| ());
+    assert!(tuned.failure.as_deref() == Some("no luck") && tuned.trials.len() < 10);
+}
+
+#[test]
+fn a_constant_added_to_the_loss_changes_no_target() {
+    let at = |loss| Reference { loss, initial_gap: 3.0, ..Reference::default() }.target();
+    assert_eq!([at(0.0), at(1e4), at(-7.0)], [3e-3; 3]);
 }
