@@ -112,6 +112,7 @@ impl Collector<'_> {
             case: case(),
             optimizer: optimizer(),
             family: entrant.family.clone(),
+            language: entrant.language.clone(),
             reference_loss: self.yardstick.loss,
             reference_kind: self.yardstick.kind.clone(),
             gap_floor: self.yardstick.floor,

@@ -54,7 +54,8 @@ pub fn of(
                 checkpoint
             ])),
             code: code.clone(),
-            family: if method.family == Family::Own {
+            language: method.language.clone(),
+            family: if method.family == Family::Own || !method.language.is_empty() {
                 String::new()
             } else {
                 method.family.to_string()

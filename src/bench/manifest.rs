@@ -101,6 +101,9 @@ pub struct Entrant {
     /// The kind of method that it is; empty for a user's own.
     #[serde(default)]
     pub family: String,
+    /// The language that it is written in; empty for Rust.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub language: String,
     /// Whether it is the task's own direct solution.
     pub direct: bool,
     /// Why it does not run.

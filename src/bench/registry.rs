@@ -6,8 +6,10 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use super::archive::digest;
+use super::manifest::Entry;
 use crate::data::{Dataset, Loaded, Source, Wanted};
 use crate::optimizer::{self, Method, Settings, StepSize};
+use crate::run::{Arena, Delegate};
 use crate::task::{self, TaskKind};
 use crate::{Error, Fingerprint, Result};
 
@@ -38,6 +40,7 @@ pub struct Frozen {
 
 type DataLoader = dyn Fn(&Source, Wanted) -> Result<Loaded> + Send + Sync;
 type FileLoader<T> = dyn Fn(&Path, &str) -> Result<T> + Send + Sync;
+type Delegator = dyn Fn(&Entry, &Arena, &Method) -> Option<Arc<Delegate>> + Send + Sync;
 
 /// Tasks, optimizers and data by name. The default has the built-in ones.
 #[derive(Clone)]
@@ -51,6 +54,7 @@ pub struct Registry {
     optimizer_loader: Arc<FileLoader<Method>>,
     /// The name of the task that each `FILE.py:NAME` gave.
     loaded_tasks: BTreeMap<String, String>,
+    pub(super) delegator: Arc<Delegator>,
 }
 
 impl Default for Registry {
@@ -65,6 +69,7 @@ impl Default for Registry {
             task_loader: Arc::new(needs_python),
             optimizer_loader: Arc::new(needs_python),
             loaded_tasks: BTreeMap::new(),
+            delegator: Arc::new(|_, _, _| None),
         }
     }
 }
@@ -137,6 +142,15 @@ impl Registry {
         optimizer: impl Fn(&Path, &str) -> Result<Method> + Send + Sync + 'static,
     ) -> Self {
         Self { task_loader: Arc::new(task), optimizer_loader: Arc::new(optimizer), ..self }
+    }
+
+    /// Lets tuning trials run elsewhere, as they must where threads cannot run an optimizer side by
+    /// side. `delegator` is asked for each optimizer of each case, with the arena that it is tuned in.
+    pub fn with_delegator(
+        self,
+        delegator: impl Fn(&Entry, &Arena, &Method) -> Option<Arc<Delegate>> + Send + Sync + 'static,
+    ) -> Self {
+        Self { delegator: Arc::new(delegator), ..self }
     }
 
     /// Adds the task that a word names, if it is a `FILE.py:NAME`.

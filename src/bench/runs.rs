@@ -144,6 +144,7 @@ fn rows(mut row: RunRow, reference: &Reference, measured: &Measured, timing: Tim
     (row.steps, row.epochs) = (Some(stamp.steps.round() as u64), Some(stamp.epochs));
     (row.wall_s, row.timed_runs) = (Some(stamp.seconds * pace), Some(timing.runs as u64));
     (row.calibration_s, row.peak_bytes) = (Some(timing.calibration), measured.peak_bytes);
+    row.oracle_s = measured.oracle_share.map(|share| share * stamp.seconds * pace);
     row.stop = measured.stop.to_string();
     if reference.is_diverged(train_loss) {
         row.status = Status::Diverged;

@@ -96,7 +96,9 @@ pub fn prepare(
     arena: &Arena,
     progress: &Progress,
 ) -> Result<Result<Prepared, String>> {
-    let (tuned, cached) = search(context, entry, contender).run(context, arena, progress)?;
+    let mut delegating = arena.clone();
+    delegating.delegate = (context.registry.delegator)(entry, arena, &contender.method);
+    let (tuned, cached) = search(context, entry, contender).run(context, &delegating, progress)?;
     if let Some(failure) = tuned.failure {
         return Ok(Err(failure));
     }

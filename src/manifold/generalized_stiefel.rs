@@ -99,6 +99,10 @@ impl Manifold for GeneralizedStiefel {
         self.export(&euclidean)
     }
 
+    fn export_gradient(&self, _point: &Point, euclidean: Blocks) -> Blocks {
+        self.import(euclidean)
+    }
+
     fn differentiable(&self) -> Option<&dyn Differentiable> {
         Some(&self.stored)
     }

@@ -114,6 +114,11 @@ pub trait Manifold: Send + Sync {
     /// The nearest point to any blocks of the right shape.
     fn nearest(&self, ambient: Blocks) -> Point;
 
+    /// Whether [`Self::nearest`] can be called. If not, iterates are never averaged.
+    fn has_nearest(&self) -> bool {
+        true
+    }
+
     /// A random point.
     fn random(&self, rng: &mut Rng) -> Point {
         self.nearest(Blocks::gaussian(self.shape(), rng))
@@ -203,6 +208,11 @@ pub trait Manifold: Send + Sync {
     /// The Euclidean gradient with respect to the stored point, from that with respect to the
     /// exported one.
     fn pull_back(&self, _point: &Point, euclidean: Blocks) -> Blocks {
+        euclidean
+    }
+
+    /// The inverse of [`Self::pull_back`].
+    fn export_gradient(&self, _point: &Point, euclidean: Blocks) -> Blocks {
         euclidean
     }
 

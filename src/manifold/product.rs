@@ -127,6 +127,10 @@ impl Manifold for Product {
         self.points(|f| f.manifold.nearest(f.point(&ambient)))
     }
 
+    fn has_nearest(&self) -> bool {
+        self.0.iter().all(|f| f.manifold.has_nearest())
+    }
+
     fn random(&self, rng: &mut Rng) -> Point {
         self.points(|f| f.manifold.random(rng))
     }
@@ -197,6 +201,11 @@ impl Manifold for Product {
     fn pull_back(&self, point: &Point, euclidean: Blocks) -> Blocks {
         let parts = self.exported(&euclidean, exported_shape);
         self.join(parts.map(|(f, part)| f.manifold.pull_back(&f.point(point), part)))
+    }
+
+    fn export_gradient(&self, point: &Point, euclidean: Blocks) -> Blocks {
+        let each = |f: &Factor| f.manifold.export_gradient(&f.point(point), f.point(&euclidean));
+        join(exported_shape(self), self.0.iter().map(each))
     }
 
     fn differentiable(&self) -> Option<&dyn Differentiable> {

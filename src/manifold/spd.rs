@@ -145,6 +145,10 @@ impl Manifold for Spd {
         product(&euclidean.symmetrized(), point) * 2.0
     }
 
+    fn export_gradient(&self, point: &Point, euclidean: Blocks) -> Blocks {
+        product(&euclidean, &inverse(point)).symmetrized() * 0.5
+    }
+
     fn differentiable(&self) -> Option<&dyn Differentiable> {
         Some(self)
     }

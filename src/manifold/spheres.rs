@@ -119,6 +119,10 @@ impl Manifold for Spheres {
         self.import(euclidean)
     }
 
+    fn export_gradient(&self, _point: &Point, euclidean: Blocks) -> Blocks {
+        self.export(&euclidean)
+    }
+
     fn differentiable(&self) -> Option<&dyn Differentiable> {
         Some(self)
     }

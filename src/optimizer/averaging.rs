@@ -14,7 +14,7 @@ pub(super) fn choice(options: [&str; 3]) -> Parameter {
 pub(super) fn parameters() -> [Parameter; 2] {
     let window = Parameter::share("window", DEFAULT_WINDOW, 0.005..=1.0);
     [
-        choice(["none", "tail", "polynomial"]).optional(),
+        choice(["none", "tail", "polynomial"]).only_on(|manifold| manifold.has_nearest()),
         window.only_if("averaging", &["tail", "polynomial"]),
     ]
 }

@@ -76,6 +76,8 @@ pub struct Method {
     pub family: Family,
     /// What identifies its code in the cache.
     pub fingerprint: Fingerprint,
+    /// The language that it is written in, for the report; empty for Rust.
+    pub language: String,
     /// How it uses the step size.
     pub step_size: StepSize,
     /// Its own hyperparameters. [`Self::tunable`] adds those that it shares with others.
@@ -107,6 +109,7 @@ impl Method {
             summary: summary.into(),
             family: Family::Own,
             fingerprint: Fingerprint::default(),
+            language: String::new(),
             step_size: StepSize::Scheduled,
             parameters: Vec::new(),
             start: Arc::new(start),
@@ -176,6 +179,7 @@ impl Method {
     ) -> Box<dyn Optimizer> {
         let optimizer = (self.start)(settings, manifold, point);
         match self.is_stochastic() {
+            true if !manifold.has_nearest() => warm_up::around(optimizer, settings),
             true => averaging::around(warm_up::around(optimizer, settings), settings),
             false => optimizer,
         }

@@ -69,6 +69,8 @@ pub struct Oracle<'a> {
     pub(crate) steps: u64,
     pub(crate) full_gradients: u64,
     pub(crate) seconds: f64,
+    /// The part of `seconds` that evaluations took, if the optimizer times them.
+    pub(crate) own_seconds: Option<f64>,
     /// The loss of the latest batch that was differentiated.
     pub(crate) last_loss: f64,
     /// The point at which a full gradient met the tolerance.
@@ -94,6 +96,7 @@ impl<'a> Oracle<'a> {
             steps: 0,
             full_gradients: 0,
             seconds: 0.0,
+            own_seconds: None,
             last_loss: f64::NEG_INFINITY,
             solved: None,
             watching: false,
@@ -302,6 +305,16 @@ impl<'a> Oracle<'a> {
         self.record(rate, direction);
         let next = self.manifold().retract(point, -rate, direction);
         std::mem::replace(point, next)
+    }
+
+    /// Counts some seconds of the current step as the oracle's. The report sets them apart.
+    pub fn attribute(&mut self, seconds: f64) {
+        *self.own_seconds.get_or_insert(0.0) += seconds;
+    }
+
+    /// Whether [`Self::record`] is heeded in this step.
+    pub fn is_watched(&self) -> bool {
+        self.watching
     }
 
     /// Tells the tuner and the diagnostics of a step that is not taken through [`Self::descend`].

@@ -19,6 +19,22 @@ pub enum Objective {
     Target,
 }
 
+/// How well a run did.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Assessment {
+    /// The objective, on the scale of a logarithm of the gap. It is infinite after divergence.
+    pub cost: f64,
+    /// The final gap, as [`Reference::score`] gives it.
+    pub gap: f64,
+    /// The gradient work, added up over the instances.
+    pub epochs: f64,
+    /// A number made from the final points. If it is equal for two seeds, they gave the same run.
+    pub checksum: f64,
+}
+
+/// Gives what [`Arena::assess`] would, from elsewhere, or else leaves the work to it.
+pub type Delegate = dyn Fn(&Method, &Settings, u64) -> Option<Assessment> + Send + Sync;
+
 /// The instances of a task, with a budget and a reference.
 #[derive(Clone)]
 pub struct Arena {
@@ -32,6 +48,8 @@ pub struct Arena {
     pub objective: Objective,
     /// The gap that counts as reaching the target.
     pub target: f64,
+    /// Where trials can run other than on this process's threads.
+    pub delegate: Option<Arc<Delegate>>,
     optima: Vec<Reference>,
 }
 
@@ -40,7 +58,7 @@ impl Arena {
     pub fn new(tasks: Vec<Arc<dyn Task>>, workload: Workload, optima: Vec<Reference>) -> Self {
         let reference = Reference::mean(&optima);
         let (objective, target) = (Objective::Gap, reference.target());
-        Self { tasks, workload, reference, objective, target, optima }
+        Self { tasks, workload, reference, objective, target, delegate: None, optima }
     }
 
     /// The optimum of each instance.

@@ -33,6 +33,7 @@ struct Trace {
     stop: Stop,
     /// Its own peak heap, if that was measured.
     peak_bytes: Option<u64>,
+    oracle_share: Option<f64>,
 }
 
 /// An evaluated run, averaged over the instances of its task.
@@ -48,6 +49,8 @@ pub struct Measured {
     pub too_short: bool,
     /// The run's own peak heap.
     pub peak_bytes: Option<u64>,
+    /// The share of the first instance's time that the oracle took, if the optimizer times it.
+    pub oracle_share: Option<f64>,
     /// The scored point of each instance, as users know it.
     pub solutions: Vec<Solution>,
 }
@@ -64,6 +67,7 @@ impl Run<'_> {
         passed.finish(&end);
         Trace {
             passed,
+            oracle_share: end.oracle.own_seconds.map(|own| (own / end.seconds()).min(1.0)),
             peak_bytes: gauge.and_then(|gauge| gauge.peak()),
             infeasibility: self.task.manifold().infeasibility(&end.point),
             stop: end.stop.unwrap_or(Stop::Budget),
@@ -80,6 +84,7 @@ impl Trace {
         Some(Self {
             peak_bytes: gauge.and_then(|gauge| gauge.peak()),
             infeasibility: task.manifold().infeasibility(&solution),
+            oracle_share: None,
             passed: Passed::only(stamp, solution),
             stop: Stop::Converged,
         })
@@ -148,6 +153,7 @@ impl Arena {
             stop: Stop::Converged,
             too_short: true,
             peak_bytes: None,
+            oracle_share: None,
             solutions: Vec::new(),
         };
         let mut curves: Vec<Vec<Evaluation>> = Vec::new();
@@ -161,6 +167,7 @@ impl Arena {
                 measured.too_short &= trace.end().steps == 0.0 && trace.stop == Stop::Budget;
                 measured.stop = std::cmp::max_by_key(measured.stop, trace.stop, severity);
                 measured.peak_bytes = measured.peak_bytes.or(trace.peak_bytes);
+                measured.oracle_share = measured.oracle_share.or(trace.oracle_share);
                 measured.solutions.push(task.solution(&trace.passed.end().1));
             }
         }

@@ -1,13 +1,21 @@
 //! Peak heap use, from an allocator that counts.
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 static IN_USE: AtomicUsize = AtomicUsize::new(0);
 static PEAK: AtomicUsize = AtomicUsize::new(0);
+static HAS_MISSED: AtomicBool = AtomicBool::new(false);
 
 /// The system's allocator, counted. Without it as the `#[global_allocator]`, memory is not reported.
 pub struct CountingAllocator;
+
+impl CountingAllocator {
+    /// Says that the run in progress takes memory from elsewhere too, so that none is reported.
+    pub fn miss() {
+        HAS_MISSED.store(true, Relaxed);
+    }
+}
 
 fn count(allocation: *mut u8, added: usize, removed: usize) -> *mut u8 {
     if !allocation.is_null() {
@@ -49,11 +57,13 @@ impl Gauge {
         crate::linalg::release_buffers();
         let in_use = IN_USE.load(Relaxed);
         PEAK.store(in_use, Relaxed);
+        HAS_MISSED.store(false, Relaxed);
         Self(in_use)
     }
 
     /// The most that the heap has grown, if allocations are counted.
     pub fn peak(&self) -> Option<u64> {
-        (self.0 > 0).then(|| PEAK.load(Relaxed).saturating_sub(self.0) as u64)
+        (self.0 > 0 && !HAS_MISSED.load(Relaxed))
+            .then(|| PEAK.load(Relaxed).saturating_sub(self.0) as u64)
     }
 }

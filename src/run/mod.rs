@@ -9,14 +9,14 @@ pub(crate) mod memory;
 mod objective;
 mod reference;
 
-pub use arena::{Arena, Objective};
+pub use arena::{Arena, Assessment, Delegate, Objective};
 pub use diagnostics::Diagnostic;
 pub use marks::Stamp;
 pub use measure::{Evaluation, Measured};
-pub use objective::Assessment;
 pub use reference::{Basis, Reference};
 
 use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use crate::linalg::rng;
@@ -24,6 +24,10 @@ use crate::manifold::Point;
 use crate::optimizer::{Budget, Method, Optimizer, Oracle, Settings, Stop, Workload};
 use crate::task::Task;
 use deadline::Deadline;
+
+/// While this is set, every run of the process ends before its next step. Whoever sets it must also
+/// discard what those runs give.
+pub static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// One optimizer on one task. The seed decides the start and the batch order, and nothing else does.
 #[derive(Clone, Copy)]
@@ -118,6 +122,9 @@ impl<'a> Run<'a> {
 
     /// Takes one step on the clock.
     fn advance(&self, run: &mut Running, mut deadline: Option<&mut Deadline>) -> Result<(), Stop> {
+        if INTERRUPTED.load(Ordering::Relaxed) {
+            return Err(Stop::Interrupted);
+        }
         // NaN soon reaches every entry, so one is enough to end a diverged run early.
         if !run.point[0].is_finite() {
             return Err(Stop::Diverged);

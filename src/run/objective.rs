@@ -3,21 +3,8 @@
 use std::ops::ControlFlow;
 
 use super::marks::{MARKS, Passed};
-use super::{Arena, Objective, Reference, Run, Running};
+use super::{Arena, Assessment, Objective, Reference, Run, Running};
 use crate::optimizer::{Budget, Method, Settings};
-
-/// How well a run did.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Assessment {
-    /// The objective, on the scale of a logarithm of the gap. It is infinite after divergence.
-    pub cost: f64,
-    /// The final gap, as [`Reference::score`] gives it.
-    pub gap: f64,
-    /// The gradient work, added up over the instances.
-    pub epochs: f64,
-    /// A number made from the final points. If it is equal for two seeds, they gave the same run.
-    pub checksum: f64,
-}
 
 /// The progress at which a run that is still worse than its start is given up.
 const HOPELESS_AFTER: f64 = 0.5;
@@ -26,6 +13,10 @@ impl Arena {
     /// Runs every instance off the clock, and judges the mean loss by the arena's objective.
     /// A hopeless run ends early.
     pub fn assess(&self, method: &Method, settings: &Settings, seed: u64) -> Assessment {
+        if let Some(assessment) = self.delegate.as_ref().and_then(|run| run(method, settings, seed))
+        {
+            return assessment;
+        }
         let runs = self.runs(method, settings, seed).zip(self.optima());
         let runs: Vec<(Run, Passed)> =
             runs.map(|(run, optimum)| (run, attempt(run, optimum))).collect();
