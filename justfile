@@ -29,6 +29,11 @@ peers set="headline": build python
     env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 \
         .venv/bin/python benchmarks/peers/compare.py {{ set }}
 
+# Time `rmo solve` beside pyRiemann on Karcher and Wasserstein means
+means *flags: build python
+    env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 \
+        .venv/bin/python benchmarks/peers/means.py {{ flags }}
+
 # Run the committed baseline again, and fail on a regression
 regress *flags: build
     rm -rf results/runs/regress

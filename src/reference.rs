@@ -14,6 +14,7 @@ use crate::optimizer::{Settings, Stop, rlbfgs};
 use crate::run::{Reference, start};
 use crate::solve::anderson::{self, Iterate};
 use crate::solve::descent::Descent;
+use crate::solve::{CERTIFIED, built_in};
 use crate::task::{Optimum, Sampling, Strategy, Task};
 use crate::{Error, Result};
 
@@ -25,8 +26,6 @@ const MAX_EPOCHS: f64 = 1500.0;
 const PATIENCE: u64 = 20;
 /// As a share of the loss. Local optima differ by far more.
 const STALLED: f64 = 1e-7;
-/// The largest bound that makes a reference exact, as a share of the loss or of the initial gap.
-const EXACT: f64 = 1e-7;
 /// The multiplications that are allowed however brief the comparison is: about a second's worth.
 const FREE_OPERATIONS: f64 = 2e10;
 
@@ -148,11 +147,12 @@ impl<'a> Search<'a> {
 
     fn is_exact(&self, Candidate { point, loss, bound, .. }: &Candidate) -> bool {
         let scale = loss.abs().max(self.start_loss - loss);
-        bound
-            .is_some_and(|bound| bound <= EXACT * scale || bound <= self.task.rounding_error(point))
+        bound.is_some_and(|bound| {
+            bound <= CERTIFIED * scale || bound <= self.task.rounding_error(point)
+        })
     }
 
-    /// L-BFGS, until [`PATIENCE`] steps gain less than the share `stalled` of the loss.
+    /// The task's optimizer, until [`PATIENCE`] steps gain less than the share `stalled` of the loss.
     fn descend(&self, start: Point, stalled: f64, epochs: f64) -> Candidate {
         let (task, mut last) = (self.task, f64::INFINITY);
         // One gradient gives only the direction.
@@ -160,7 +160,12 @@ impl<'a> Search<'a> {
             let loss = if start == self.start { self.start_loss } else { task.train_loss(&start) };
             return Candidate { point: start, loss, bound: None, epochs: 0.0, capped: true };
         }
-        let (method, settings) = (&rlbfgs(), Settings::default());
+        let named = if let Strategy::Optimizer(name) = task.strategy() {
+            built_in(name).ok()
+        } else {
+            None
+        };
+        let (method, settings) = (&named.unwrap_or_else(rlbfgs), Settings::default());
         let descent =
             Descent { task, method, settings, epochs: epochs.min(MAX_EPOCHS), tolerance: 0.0 };
         let end = descent.run(start, |steps, loss| {

@@ -10,6 +10,7 @@ mod list;
 mod option_args;
 mod output;
 mod report;
+mod solve;
 mod sweep;
 mod train;
 
@@ -21,10 +22,12 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 pub use bench::Benched;
 pub use host::Host;
 use output::Verdict;
+pub use solve::Answer;
 pub use train::Trained;
 
 use crate::bench::Registry;
 use crate::bench::progress::notice;
+use crate::solve::Start;
 use crate::{Error, Result};
 
 const EXAMPLES: &str = "\
@@ -32,6 +35,7 @@ Examples:
   rmo bench --task clustering --optimizers all    Tune, train and compare every optimizer
   rmo bench --task pca --data mine.h5 --rank 10   The same on your own data
   rmo bench --suite quick                         Rank them over several problems
+  rmo solve --task clustering --out means.h5      Just find the answer
   rmo train --task faces --out faces.h5           Train the learned optimizer
   rmo list                                        Show the tasks and the optimizers";
 
@@ -51,6 +55,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Bench(Box<bench::Args>),
+    Solve(Box<solve::Args>),
     Train(Box<train::Args>),
     Compare(compare::Args),
     Report(report::Args),
@@ -98,6 +103,21 @@ impl Host {
         match self.parse(words(&["bench"], flags))? {
             (host, Ok(Cli { command: Command::Bench(args), threads })) => {
                 with_threads(threads, || bench::results(*args, &host))
+            }
+            (_, other) => Err(misused(other.err())),
+        }
+    }
+
+    /// Does what `rmo solve` does with these flags, but prints nothing, and writes a file only under
+    /// `--out`. A `start` from memory takes the place of `--start`.
+    pub fn solve(
+        &self,
+        flags: impl IntoIterator<Item = impl Into<OsString>>,
+        start: Option<Start>,
+    ) -> Result<Answer> {
+        match self.parse(words(&["solve"], flags))? {
+            (host, Ok(Cli { command: Command::Solve(args), threads })) => {
+                with_threads(threads, || solve::answer(*args, &host, start))
             }
             (_, other) => Err(misused(other.err())),
         }
@@ -170,6 +190,7 @@ fn dispatch(command: Command, host: &Host) -> Result<Verdict> {
     let registry = &host.registry;
     match command {
         Command::Bench(args) => return bench::run(*args, host),
+        Command::Solve(args) => return solve::run(*args, host),
         Command::Compare(args) => return compare::run(&args),
         Command::Sweep(args) => return sweep::run(&args, host),
         Command::Job(args) => return job::run(&args, host),

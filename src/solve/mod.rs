@@ -21,4 +21,5 @@ mod file;
 mod solver;
 
 pub use file::{Start, is_solution_file};
+pub(crate) use solver::{CERTIFIED, built_in};
 pub use solver::{Request, Solved, solve};

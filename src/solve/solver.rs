@@ -1,5 +1,6 @@
 //! Chooses the way to a task's answer, and judges whether it got there.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use rayon::prelude::*;
@@ -14,6 +15,9 @@ use crate::{Error, Result, run};
 
 /// The rounding error of a gradient, as a share of its task's [unit](Task::unit).
 const GRADIENT_ROUNDING: f64 = 1e-13;
+
+/// The largest bound that certifies an optimum, as a share of the loss.
+pub const CERTIFIED: f64 = 1e-7;
 
 /// What to ask of [`solve`].
 #[derive(Clone)]
@@ -30,11 +34,20 @@ pub struct Request {
     pub start: Option<Start>,
     /// The seed of the start, where that is random.
     pub seed: u64,
+    /// Asked after each step, from any thread. Once it holds, solving ends without converging.
+    pub is_cancelled: Arc<dyn Fn() -> bool + Send + Sync>,
 }
 
 impl Default for Request {
     fn default() -> Self {
-        Self { tolerance: 1e-8, epochs: 10_000.0, optimizer: None, start: None, seed: 0 }
+        Self {
+            tolerance: 1e-8,
+            epochs: 10_000.0,
+            optimizer: None,
+            start: None,
+            seed: 0,
+            is_cancelled: Arc::new(|| false),
+        }
     }
 }
 
@@ -50,6 +63,8 @@ pub struct Solved {
     pub gradient_norm: f64,
     /// Whether every instance met the tolerance.
     pub converged: bool,
+    /// A bound on how far `loss` is above the optimum, if the task has certificates.
+    pub suboptimality: Option<f64>,
     /// The time of solving alone.
     pub seconds: f64,
     /// The time of setting the task up, if the caller has measured it.
@@ -64,6 +79,12 @@ pub struct Solved {
 }
 
 impl Solved {
+    /// Whether a certificate shows this to be the global optimum, to within a negligible
+    /// share of the loss.
+    pub fn is_certified(&self) -> bool {
+        self.suboptimality.is_some_and(|bound| bound <= CERTIFIED * self.loss.abs())
+    }
+
     /// The task's other figures, such as its test loss and accuracy, as means over the instances.
     pub fn scores(&self, problem: &Problem) -> Vec<(&'static str, f64)> {
         let named = |Scores { test_loss, accuracy, metrics }| {
@@ -88,7 +109,10 @@ impl Solved {
             ("seconds", seconds),
             ("epochs", epochs),
         ];
-        let numbers = numbers.into_iter().chain(self.setup_seconds.map(|s| ("setup_seconds", s)));
+        let optional =
+            [("setup_seconds", self.setup_seconds), ("suboptimality", self.suboptimality)];
+        let given = optional.into_iter().filter_map(|(name, value)| Some((name, value?)));
+        let numbers = numbers.into_iter().chain(given);
         file::write(path, &self.solutions, &self.method, self.converged, numbers)
     }
 }
@@ -99,7 +123,7 @@ impl Solved {
 pub fn solve(problem: &Problem, request: &Request) -> Result<Solved> {
     request.validate(problem.task())?;
     let count = problem.instances.len();
-    let start_of = |(index, task): (usize, &std::sync::Arc<dyn Task>)| {
+    let start_of = |(index, task): (usize, &Arc<dyn Task>)| {
         request.start.as_ref().map(|start| start.point(&**task, index, count)).transpose()
     };
     let starts: Vec<_> =
@@ -119,6 +143,9 @@ pub fn solve(problem: &Problem, request: &Request) -> Result<Solved> {
         solutions: pairs().map(|(task, outcome)| task.solution(&outcome.end.point)).collect(),
         loss: outcomes.iter().map(|outcome| outcome.end.loss).sum::<f64>() / count as f64,
         gradient_norm: largest(|outcome| outcome.end.gradient.norm()),
+        suboptimality: pairs()
+            .map(|(task, outcome)| Some(suboptimality(&**task, &outcome.end)? / count as f64))
+            .sum(),
         converged: failed.is_none(),
         seconds,
         setup_seconds: None,
@@ -129,8 +156,15 @@ pub fn solve(problem: &Problem, request: &Request) -> Result<Solved> {
     })
 }
 
+fn suboptimality(task: &dyn Task, end: &Iterate) -> Option<f64> {
+    match task.strategy() {
+        Strategy::FixedPoint(iteration) => Some(iteration.certificate(&end.point, &end.gradient)),
+        _ => task.suboptimality(&end.point),
+    }
+}
+
 /// The built-in optimizer that a task names.
-pub(crate) fn built_in(name: &str) -> Result<Method> {
+pub fn built_in(name: &str) -> Result<Method> {
     let methods = optimizer::built_in();
     let found = methods.iter().find(|method| method.name == name).cloned();
     found.ok_or_else(|| Error::unknown("optimizer", name, methods.iter().map(|m| &*m.name)))
@@ -175,14 +209,15 @@ impl Request {
     fn minimise(&self, task: &dyn Task, start: Option<Point>) -> Result<Outcome> {
         let outcome =
             |end, epochs, method: &str| Outcome { end, epochs, method: method.into(), stop: None };
-        let usual_start = |start: Option<Point>| {
-            // A direct answer of zeros is a baseline that uses no point, and so is no start.
-            let direct = || task.solve_directly().filter(|point| point.norm() > 0.0);
-            start.or_else(direct).unwrap_or_else(|| run::start(task, self.seed))
-        };
+        let usual_start =
+            |start: Option<Point>| start.unwrap_or_else(|| run::start(task, self.seed));
         if let Some((method, settings)) = &self.optimizer {
-            let start = start.unwrap_or_else(|| run::start(task, self.seed));
-            return Ok(self.descend([task, task], (method, settings.clone()), start, 0.0));
+            return Ok(self.descend(
+                [task, task],
+                (method, settings.clone()),
+                usual_start(start),
+                0.0,
+            ));
         }
         let descend = |on, name, start, spent| {
             Ok(self.descend([task, on], (&built_in(name)?, Settings::default()), start, spent))
@@ -195,7 +230,9 @@ impl Request {
             Strategy::Relaxation(name, easier) => descend(&**easier, name, usual_start(start), 0.0),
             Strategy::FixedPoint(iteration) => {
                 let is_done = |at: &Iterate, epochs: u64| {
-                    at.gradient.norm() <= self.target(task) || (epochs + 1) as f64 > self.epochs
+                    at.gradient.norm() <= self.target(task)
+                        || (epochs + 1) as f64 > self.epochs
+                        || (self.is_cancelled)()
                 };
                 let start = start.unwrap_or_else(|| iteration.guess());
                 let (end, epochs) = anderson::iterate(task, *iteration, start, is_done);
@@ -222,7 +259,7 @@ impl Request {
             let left = (self.epochs - epochs).max(0.0);
             let descent =
                 Descent { task: on, method, settings: settings.clone(), epochs: left, tolerance };
-            let reached = descent.run(point, |_, _| false);
+            let reached = descent.run(point, |_, _| (self.is_cancelled)());
             epochs += reached.epochs;
             let end = Iterate::at(task, reached.point);
             let excess = end.gradient.norm() / self.target(task);

@@ -8,6 +8,7 @@ mod library;
 mod protocol;
 mod report;
 mod slurm;
+mod solve;
 mod sweep;
 mod train;
 
