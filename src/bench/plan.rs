@@ -327,6 +327,8 @@ impl Plan {
         let mut inputs = Vec::new();
         self.clone().visit_paths(&mut |path| {
             inputs.extend(path.exists().then(|| path.to_owned()));
+            // An HDF5 file may keep its arrays in others.
+            inputs.extend(data::input_files(&data::Source::named(&path.to_string_lossy())));
             None
         });
         inputs

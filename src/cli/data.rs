@@ -116,9 +116,9 @@ fn list() -> String {
         Column::right("test"),
         Column::right("sample"),
         Column::right("classes"),
-        Column::left("what"),
         Column::left("terms"),
     ]);
+    let mut descriptions = Table::new([Column::left("name"), Column::left("what")]);
     for set in &NAMED {
         let (status, [train, test, sample, classes]) = match content(set) {
             Some(Content::Samples(samples)) => {
@@ -126,18 +126,19 @@ fn list() -> String {
             }
             Some(Content::Graph(graph)) => {
                 let (edges, nodes) =
-                    (graph.edges.len().to_string(), format!("edge of {} nodes", graph.nodes.len()));
+                    (graph.edges.len().to_string(), format!("{} nodes", graph.nodes.len()));
                 ("embedded", [edges, "0".into(), nodes, "0".into()])
             }
             _ => ("not fetched", Default::default()),
         };
-        table.row([set.name, status, &train, &test, &sample, &classes, set.about, set.terms]);
+        table.row([set.name, status, &train, &test, &sample, &classes, set.terms]);
+        descriptions.row([set.name, set.about]);
     }
-    table.note(
+    descriptions.note(
         "Use a set with --data NAME. `rmo data fetch NAME` downloads one that is not fetched.",
     );
     table.note("datasets/README.md in the package has each set's credit, and the text or address of its licence.");
-    table.to_terminal()
+    table.to_terminal() + "\n" + &descriptions.to_terminal()
 }
 
 /// The numbers of training and test samples, the size of one, and the number of classes.

@@ -38,12 +38,7 @@ pub static NAMED: [Named; 12] = [
     embedded!("texture-covariances", "h5", "stands in for Kylberg", "CC0, MIT, public domain"),
     embedded!("texture-features", "h5", "ResNet features of textures", "CC0, MIT, public domain"),
     embedded!("fashion-features", "h5", "ResNet features of Fashion-MNIST", "MIT"),
-    embedded!(
-        "orl-faces",
-        "h5",
-        "ORL faces; stands in for YaleB",
-        "credit AT&T Laboratories Cambridge"
-    ),
+    embedded!("orl-faces", "h5", "ORL faces; stands in for YaleB", "credit AT&T Cambridge"),
     embedded!("emg-covariances", "h5", "EMG of hand gestures", "MIT"),
     embedded!("segment", "h5", "UCI Image Segmentation", "CC BY 4.0"),
     embedded!("letters", "h5", "UCI Letter Recognition", "CC BY 4.0"),

@@ -69,14 +69,26 @@ pub fn of_triplets(
             ));
         }
     };
-    assemble(archive, listed(train)?, test.map(listed).transpose()?, source, notices)
+    assemble(
+        archive,
+        listed(train, source)?,
+        test.map(|test| listed(test, source)).transpose()?,
+        source,
+        notices,
+    )
 }
 
-fn listed([row, column, value]: Triplets) -> Result<Part> {
-    let (rows, columns, values) = (labels::names(row)?, labels::names(column)?, value.doubles()?);
+fn listed([row, column, value]: Triplets, source: &Source) -> Result<Part> {
+    let names = if source.drop_missing { labels::names_or_gaps } else { labels::names };
+    let (rows, columns, mut values) = (names(row)?, names(column)?, value.doubles()?);
     if rows.codes.len() != values.len() || columns.codes.len() != values.len() {
         return Err(value.error(format!("it must be as long as {row} and {column}")));
     }
+    // An entry that lacks its place is left out like one that lacks its value.
+    let places = values.iter_mut().zip(rows.iter().zip(columns.iter()));
+    places
+        .filter(|(_, (row, column))| row.is_empty() || column.is_empty())
+        .for_each(|(value, _)| *value = f64::NAN);
     Ok(Part { rows, columns, values })
 }
 
@@ -114,7 +126,14 @@ pub fn of_matrix(
         holds_entries
     });
     let test = test.map(|test| numbered(&test.x, sample_axis)).transpose()?;
-    assemble(archive, numbered(x, sample_axis)?, test, source, notices).map(Some)
+    let entries = assemble(archive, numbered(x, sample_axis)?, test, source, notices)?;
+    let lines = x.shape[sample_axis.index(x)] + sample_axis.sample(x).iter().product::<usize>();
+    let empty = lines - entries.rows.len() - entries.columns.len();
+    if empty > 0 {
+        let empty = counted(empty, "row or column that has", "rows and columns that have");
+        notices.push(format!("{}: left out {empty} no training entry", x.file));
+    }
+    Ok(Some(entries))
 }
 
 fn numbered(x: &Stored, sample_axis: SampleAxis) -> Result<Part> {

@@ -7,7 +7,7 @@ use faer::{Mat, MatRef};
 use super::archive::Archive;
 use super::labels::{self, Numbering};
 use super::stored::Stored;
-use super::texts::Texts;
+use super::texts::{Texts, plain_spelling};
 use super::wording::{counted, quoted};
 use super::{Content, Edge, Entry, Graph, Poses, Source, choose, limits};
 use crate::Result;
@@ -54,6 +54,9 @@ pub fn read(
         )));
     }
     let mut note = |text: String| notices.push(format!("{}: {text}", archive.origin));
+    if let Some([one, other]) = lookalikes(&graph.nodes) {
+        note(format!("{} and {} are different nodes", quoted(one), quoted(other)));
+    }
     let rotations = array("rotation").filter(|_| with_rotations);
     let rotations = rotations.map(|array| read_rotations(array, &graph)).transpose()?;
 
@@ -130,6 +133,12 @@ fn of_matrix(matrix: &Stored) -> Result<Graph> {
         edges.retain(|edge| edge.from <= edge.to);
     }
     Ok(Graph { nodes: (1..=side).map(|node| node.to_string()).collect(), edges })
+}
+
+/// Two names that differ only in case or a final period, and so may be a slip.
+fn lookalikes(names: &[String]) -> Option<[&String; 2]> {
+    let mut seen = HashMap::new();
+    names.iter().find_map(|name| Some([seen.insert(plain_spelling(name), name)?, name]))
 }
 
 /// Whether each edge has a twin of the same weight in the other direction.

@@ -47,4 +47,5 @@ pub use inspect::{Inspection, Listing, inspect};
 pub(crate) use load::check_import;
 pub use load::{Loaded, import, load};
 pub use memory::{Array, Arrays};
+pub(crate) use open::input_files;
 pub use source::{DecimalMark, SampleAxis, Source, is_synthetic};

@@ -3,6 +3,13 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
+use unicode_normalization::UnicodeNormalization;
+
+/// A name in lower case, with no final period and no variant forms of its letters.
+pub fn plain_spelling(name: &str) -> String {
+    name.trim_end_matches('.').nfkc().flat_map(char::to_lowercase).collect()
+}
+
 /// A list of strings that stores each distinct one once.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Texts {

@@ -11,7 +11,8 @@ fn list_shows_what_is_embedded_and_what_is_fetched() {
         let line = listing.lines().find(|line| line.trim_start().starts_with(name)).unwrap();
         line.split_whitespace().collect::<Vec<_>>().join(" ")
     };
-    assert_says(&row("emg-covariances"), &["embedded 2700 900 8×8 5"]);
+    assert_says(&row("emg-covariances"), &["embedded 2700 900 8×8 5 MIT"]);
+    assert_says(&row("wordnet-mammals"), &["6542", "1182 nodes", "WordNet"]);
     assert_says(&row("kylberg"), &["not fetched"]);
     assert_says(&printed(rmo().args(["inspect", "kylberg"]), 2), &["`rmo data fetch kylberg`"]);
 

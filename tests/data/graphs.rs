@@ -56,6 +56,8 @@ fn every_spelling_of_a_graph_gives_the_same_one() {
 fn a_bad_line_of_an_edge_list_is_named() {
     let refused = |text, phrases| assert_text_refused(text, Wanted::Graph, phrases);
     refused("1 2 1\n2 3 x\n3 4 1\n4 5 1\n", &["line 2", "`x`"]);
+    refused("a b n/a\nb c 1\nc d 2\n", &["line 1", "`n/a`"]);
+    refused("source,target,weight\na,b,high\nb,c,1\nc,d,2\n", &["line 2", "`high`"]);
     refused("1 2 1\n2 3\n", &["line 2", "weight"]);
     refused("1 2\n3\n", &["line 2", "two nodes"]);
     refused("3 3\n1 2 1\n2 3 1\n", &["declares 3 edges", "2 follow"]);

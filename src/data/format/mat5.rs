@@ -121,9 +121,6 @@ impl Part {
             9 => (Class::Float, 8),
             12 => (Class::Signed, 8),
             13 => (Class::Unsigned, 8),
-            UTF8 => {
-                return Ok(Cells::Numbers(self.text()?.encode_utf16().map(f64::from).collect()));
-            }
             _ => return Err(CUT_SHORT.into()),
         };
         let element = Element { class, size, big_endian: self.big_endian };
@@ -171,7 +168,7 @@ fn contents(
         }
         STRUCT => structs(part, limits::count(&shape)?, depth)?,
         _ if flags & COMPLEX != 0 => vec![Stored::other("", shape, COMPLEX_NUMBERS)],
-        CHAR => vec![matlab::text(dense(part, shape))],
+        CHAR => vec![matlab::text(characters(part, shape))],
         SPARSE => vec![sparse(part, &shape, flags & LOGICAL != 0)?],
         DOUBLE..=UINT64 => vec![dense(part, shape)],
         _ => vec![Stored::other("", shape, matlab::OBJECT)],
@@ -181,6 +178,21 @@ fn contents(
 fn dense(part: Part, shape: Vec<usize>) -> Stored {
     matlab::column_major(Stored::new("", shape, Kind::Numbers, move || {
         part.clone().next()?.cells()
+    }))
+}
+
+/// The codes of a `char` array. MATLAB counts an emoji as two characters, and SciPy as one.
+fn characters(part: Part, shape: Vec<usize>) -> Stored {
+    matlab::column_major(Stored::new("", shape.clone(), Kind::Numbers, move || {
+        let part = part.clone().next()?;
+        if part.code != UTF8 {
+            return part.cells();
+        }
+        let text = part.text()?;
+        Ok(Cells::Numbers(match text.chars().count() == limits::count(&shape)? {
+            true => text.chars().map(|character| f64::from(u32::from(character))).collect(),
+            false => text.encode_utf16().map(f64::from).collect(),
+        }))
     }))
 }
 

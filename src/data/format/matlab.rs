@@ -14,7 +14,7 @@ pub const MAX_DEPTH: usize = 32;
 /// What to tell the owner of a `string`, `table` or `categorical`, whose formats are private.
 pub const OBJECT: &str = "a MATLAB object; convert it with cellstr, double or table2array";
 
-/// Turns an array of UTF-16 code units into a list of its rows, less their padding.
+/// Turns an array of UTF-16 code units, or of whole characters, into a list of its rows, less their padding.
 pub fn text(units: Stored) -> Stored {
     let rows = if units.is_empty() { 1 } else { units.shape.first().copied().unwrap_or(1) };
     Stored::new(&units.name.clone(), vec![rows], Kind::Text, move || {
@@ -23,8 +23,14 @@ pub fn text(units: Stored) -> Stored {
         };
         let length = values.len() / rows;
         let row = |row: usize| {
-            let units = (0..length).map(|at| values.get(row * length + at) as u16);
-            let text = String::from_utf16(&units.collect::<Vec<_>>());
+            let mut units = Vec::new();
+            for code in (0..length).map(|at| values.get(row * length + at) as u32) {
+                match char::from_u32(code) {
+                    Some(character) => units.extend(&*character.encode_utf16(&mut [0; 2])),
+                    None => units.push(code as u16),
+                }
+            }
+            let text = String::from_utf16(&units);
             text.map(|text| text.trim_end().to_owned()).map_err(|cause| cause.to_string())
         };
         (0..rows).map(row).collect::<Result<_, _>>().map(Cells::Text)

@@ -65,7 +65,8 @@ pub fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
 }
 
 fn line_breaks(text: &str) -> u64 {
-    (text.matches('\n').count().max(text.matches('\r').count())) as u64
+    let count = |ending: u8| text.bytes().filter(|&byte| byte == ending).count();
+    count(b'\n').max(count(b'\r')) as u64
 }
 
 /// The first delimiter that splits most rows, and leaves a number in them.

@@ -169,6 +169,13 @@ pub fn open(text: &str, source: &Source) -> Result<Archive, String> {
         }
     } else if above > 0 {
         notices.push(format!("the edges begin below line {above}"));
+    } else if source.header.is_none()
+        && !is_number(first.cell(0))
+        && !names[1..].as_flattened().iter().any(|name| names[0].contains(name))
+    {
+        let line = first.line;
+        notices
+            .push(format!("line {line} is an edge; if it names the columns, pass --header {line}"));
     }
     arrays.extend([
         Stored::of_cells("edges/from", vec![count], Cells::Text(from)),
@@ -193,16 +200,31 @@ fn find_header(text: &str, delimiter: u8) -> Option<Row> {
     let mut sample: Vec<Row> = dialect::rows(text, delimiter).take(SAMPLE_ROWS).collect();
     let later = &sample[sample.len() / 2..];
     let is_numeric = |column| later.iter().all(|row| is_number(row.cell(column)));
-    let numeric: Vec<usize> = (0..3).filter(|&column| is_numeric(column)).collect();
-    let is_wordy = |row: &Row| numeric.iter().all(|&column| !is_number(row.cell(column)));
+    let has_digit = |cell: &str| cell.contains(char::is_numeric);
+    let is_node = |cell: &str| later.iter().any(|row| row.cell(0) == cell || row.cell(1) == cell);
+    // A line with one bad cell is an edge, to be refused, and not a heading.
     let is_heading = |row: &&Row| {
-        let is_title = row.filled() == 1 && !is_number(row.cell(0));
+        let [first, second, third] = [0, 1, 2].map(|column| row.cell(column));
+        let is_title = row.filled() == 1 && !is_number(first);
+        let heads_numbers =
+            is_numeric(0) && !is_number(first) && !row.cells().skip(1).all(is_number);
+        let is_word = third.starts_with(char::is_alphabetic)
+            && !has_digit(third)
+            && !dialect::is_missing(third)
+            && third.parse::<f64>().is_err();
+        let heads_weights =
+            is_numeric(2) && is_word && !is_number(first) && !is_node(first) && !is_node(second);
         is_title
-            || (named_columns(row).is_some() && row.cell(0).len() != 1)
-            || (numeric.contains(&0) && !is_number(row.cell(0)))
-            || (numeric == [2] && row.width() == 3 && is_wordy(row))
+            || (named_columns(row).is_some() && first.len() != 1)
+            || heads_numbers
+            || heads_weights
     };
-    let headings = sample.iter().take_while(is_heading).count();
+    let mut headings = sample.iter().take_while(is_heading).count();
+    // Nothing but edges follows the names of the columns.
+    headings = sample[..headings]
+        .iter()
+        .position(|row| named_columns(row).is_some())
+        .map_or(headings, |at| at + 1);
     let has_counts = match &sample[headings..] {
         [first, second, ..] => counts(first).is_some_and(|[nodes, edges]| {
             let rest = || dialect::rows(text, delimiter).skip(headings + 1);

@@ -12,6 +12,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::archive::Archive;
 use super::source::Request;
 use super::stored::{Kind, Stored};
+use super::texts::plain_spelling;
 use super::wording::{list, quoted};
 use super::{DecimalMark, Wanted};
 use dialect::is_one_of;
@@ -29,11 +30,13 @@ const TRIPLET_NAMES: [&[&str]; 3] = [
 
 /// Refuses labels such as `Setosa` and `setosa.`, which are as likely a slip as two classes.
 fn refuse_lookalikes(grid: &Grid, column: usize) -> Result<(), String> {
-    let (mut seen, mut spellings) = (HashSet::new(), HashMap::new());
+    let (mut seen, mut spellings) = (HashSet::<String>::new(), HashMap::new());
     for row in grid.body() {
+        if seen.contains(row.cell(column)) {
+            continue;
+        }
         let label: String = row.cell(column).nfc().collect();
-        let plain =
-            label.trim_end_matches('.').nfkc().flat_map(char::to_lowercase).collect::<String>();
+        let plain = plain_spelling(&label);
         // In a set of letters, `a` and `A` are meant.
         let is_word = plain.chars().count() > 1
             && !dialect::is_number(&label)
@@ -146,9 +149,10 @@ impl Table<'_> {
         let roles = [row, column, value].map(|column| self.grid.describe(column));
         self.notes.push(format!("the rows, columns and values come from {}", list(roles)));
         let mark = self.mark(&[value])?;
+        let gaps = Gaps { are_allowed: self.request.source.drop_missing, is_mark: str::is_empty };
         Ok(vec![
-            self.names("row", row, mark, Gaps { are_allowed: false, is_mark: str::is_empty }),
-            self.names("column", column, mark, Gaps { are_allowed: false, is_mark: str::is_empty }),
+            self.names("row", row, mark, gaps),
+            self.names("column", column, mark, gaps),
             self.numbers("value", vec![value], mark),
         ])
     }
