@@ -133,7 +133,8 @@ impl Completion {
         }
         let columns = (0..self.held_out.width()).filter(|&j| !self.held_out.rows(j).is_empty());
         let error = |j| {
-            self.held_out.squared_error(point, j, &self.observed.fit(point, j, self.lambda).weights)
+            let weights = self.observed.fit(point, j, self.lambda).weights;
+            self.held_out.squared_errors(point, j, &weights).sum::<f64>()
         };
         columns.map(error).sum()
     }

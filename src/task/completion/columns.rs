@@ -114,11 +114,16 @@ impl Columns {
         Fit { weights, residuals, loss }
     }
 
-    /// The sum of the squared errors of predicting a column's entries with these coefficients.
-    pub fn squared_error(&self, basis: &Blocks, column: usize, weights: &[f64]) -> f64 {
-        let error = |(&row, value): (&u32, &f64)| {
+    /// The squared errors of predicting a column's entries with these coefficients.
+    pub fn squared_errors(
+        &self,
+        basis: &Blocks,
+        column: usize,
+        weights: &[f64],
+    ) -> impl Iterator<Item = f64> {
+        let error = move |(&row, value): (&u32, &f64)| {
             basis.row(row as usize).iter().zip(weights).map(|(m, w)| m * w).sum::<f64>() - value
         };
-        self.rows(column).iter().zip(self.values(column)).map(|entry| error(entry).powi(2)).sum()
+        self.rows(column).iter().zip(self.values(column)).map(move |entry| error(entry).powi(2))
     }
 }

@@ -19,6 +19,10 @@ const LAMBDAS: [f64; 15] =
 const MAX_SHRINKAGE: f64 = 100.0;
 /// The share of the observed entries that validate.
 const VALIDATION_SHARE: f64 = 0.15;
+/// A λ is as good as the best if its error is within this many standard errors of the best's, and
+/// it forgoes at most `MAX_GAIN_FORGONE` of the best's gain over predicting the means.
+const STANDARD_ERRORS: f64 = 3.0;
+const MAX_GAIN_FORGONE: f64 = 0.5;
 /// The trials end once the error is this many times the best.
 const GIVE_UP_RATIO: f64 = 1.02;
 /// A fit ends when a sweep lowers the loss by less than this share, or after `MAX_SWEEPS`.
@@ -37,19 +41,47 @@ pub struct Penalty {
     pub is_centred: bool,
 }
 
-/// The penalty under which the best subspace of this rank best predicts entries that it never saw.
+/// How well the best subspace for one λ predicts the validation entries.
+struct Trial {
+    lambda: f64,
+    squared_errors: Vec<f64>,
+}
+
+impl Trial {
+    fn error(&self) -> f64 {
+        self.squared_errors.iter().sum()
+    }
+
+    /// The standard error of the difference between this trial's error and another's.
+    fn standard_error(&self, other: &Self) -> f64 {
+        let mean = (self.error() - other.error()) / self.squared_errors.len() as f64;
+        let pairs = self.squared_errors.iter().zip(&other.squared_errors);
+        pairs.map(|(a, b)| (a - b - mean).powi(2)).sum::<f64>().sqrt()
+    }
+}
+
+/// The largest λ that predicts unseen entries about as well as the best one does. A larger λ is
+/// safer with outliers, and gives a better conditioned problem.
 pub fn choose(observed: &Columns, rank: usize, may_centre: bool) -> Penalty {
     let [fitted, validation] = split(observed, rank);
-    let (error, lambda) = best_lambda(&fitted, &validation, rank);
-    let centred = may_centre.then(|| {
-        let means = fitted.row_means();
-        best_lambda(&fitted.minus(&means), &validation.minus(&means), rank)
-    });
-    match centred {
-        Some((centred_error, lambda)) if centred_error < error => {
-            Penalty { lambda, is_centred: true }
-        }
-        _ => Penalty { lambda, is_centred: false },
+    let means = fitted.row_means();
+    let mut paths = vec![(false, trials(&fitted, &validation, rank))];
+    let centred = validation.minus(&means);
+    if may_centre {
+        paths.push((true, trials(&fitted.minus(&means), &centred, rank)));
+    }
+    let all = paths.iter().flat_map(|path| path.1.iter().map(move |trial| (path, trial)));
+    let Some(((is_centred, trials), best)) = all.min_by(|a, b| a.1.error().total_cmp(&b.1.error()))
+    else {
+        return Penalty { lambda: LAMBDAS[LAMBDAS.len() - 1], is_centred: false };
+    };
+    let affordable = MAX_GAIN_FORGONE * (centred.squares() - best.error());
+    let is_as_good = |trial: &&Trial| {
+        trial.error() - best.error() <= affordable.min(STANDARD_ERRORS * trial.standard_error(best))
+    };
+    Penalty {
+        lambda: trials.iter().find(is_as_good).unwrap_or(best).lambda,
+        is_centred: *is_centred,
     }
 }
 
@@ -66,16 +98,16 @@ fn split(observed: &Columns, rank: usize) -> [Columns; 2] {
     })
 }
 
-/// The least validation error and its λ. Each fit starts from the last.
+/// Tries each λ until the error rises. Each fit starts from the last.
 ///
 /// With M orthonormal the loss is that of X = MW with the penalty λ‖X‖², which is alike for rows and
 /// columns. So it is minimised by fitting the columns to a basis, then the rows to the result.
-fn best_lambda(fitted: &Columns, validation: &Columns, rank: usize) -> (f64, f64) {
+fn trials(fitted: &Columns, validation: &Columns, rank: usize) -> Vec<Trial> {
     let by_row = fitted.transposed();
     let share = fitted.count() as f64 / (fitted.height as f64 * fitted.width() as f64);
     let shape = Shape::matrix(fitted.height, rank.min(fitted.width()));
     let mut basis = orthonormal(&Blocks::gaussian(shape, &mut rng(0, "validation start")));
-    let mut best = (f64::INFINITY, LAMBDAS[LAMBDAS.len() - 1]);
+    let (mut trials, mut best) = (Vec::new(), f64::INFINITY);
     for lambda in LAMBDAS.into_iter().filter(|&lambda| lambda <= MAX_SHRINKAGE * share) {
         let (mut weights, mut loss) = fit_all(fitted, &basis, lambda);
         for _ in 0..MAX_SWEEPS {
@@ -87,15 +119,15 @@ fn best_lambda(fitted: &Columns, validation: &Columns, rank: usize) -> (f64, f64
             }
         }
         let errors =
-            (0..fitted.width()).map(|j| validation.squared_error(&basis, j, weights.row(j)));
-        let error: f64 = errors.sum();
-        if error <= best.0 {
-            best = (error, lambda);
-        } else if error > GIVE_UP_RATIO * best.0 {
+            (0..fitted.width()).flat_map(|j| validation.squared_errors(&basis, j, weights.row(j)));
+        let trial = Trial { lambda, squared_errors: errors.collect() };
+        best = best.min(trial.error());
+        if trial.error() > GIVE_UP_RATIO * best {
             break;
         }
+        trials.push(trial);
     }
-    best
+    trials
 }
 
 /// The coefficients of every column, as rows, and the sum of their losses.
