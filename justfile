@@ -62,6 +62,8 @@ reproduce *names: build
 # Write the test fixtures anew
 fixtures: python
     .venv/bin/python tests/fixtures/data/make.py
+    .venv/bin/pip install --quiet hdf5plugin pandas tables
+    .venv/bin/python tests/fixtures/data/make_formats.py
     .venv/bin/python tests/fixtures/numerics/make.py
 
 [private]

@@ -83,7 +83,12 @@ impl Trace {
         let stamp = Stamp { seconds: clock.elapsed().as_secs_f64(), ..Stamp::default() };
         Some(Self {
             peak_bytes: gauge.and_then(|gauge| gauge.peak()),
-            infeasibility: task.manifold().infeasibility(&solution),
+            // An answer of zeros is a baseline that uses no point.
+            infeasibility: if solution.norm() == 0.0 {
+                0.0
+            } else {
+                task.manifold().infeasibility(&solution)
+            },
             oracle_share: None,
             passed: Passed::only(stamp, solution),
             stop: Stop::Converged,
