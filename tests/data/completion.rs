@@ -61,3 +61,25 @@ fn the_mask_leaves_every_sample_an_entry() {
     let (task, start) = (problem.task(), problem.task().start(&mut rng(0, "start")));
     assert!((0..200).all(|sample| task.loss(&start, &[sample]) > 0.0));
 }
+
+#[test]
+fn an_exactly_low_rank_matrix_gets_the_least_penalty() {
+    for seed in 0..8 {
+        let rng = &mut rng(seed, "planted");
+        let [left, right] =
+            [(30, 2), (2, 40)].map(|(m, n)| Blocks::gaussian(Shape::matrix(m, n), rng));
+        let mut x = product(&left, &right).to_vec();
+        x.iter_mut().filter(|_| rng.random_bool(0.4)).for_each(|value| *value = f64::NAN);
+        let loaded = Arrays::samples(Array::new(&[30, 40], x)).load(
+            "x",
+            &Source::default(),
+            Some(Wanted::Entries),
+        );
+        let options = serde_json::from_str(r#"{"rank": 2}"#).unwrap();
+        let problem = Registry::default()
+            .task("completion")
+            .unwrap()
+            .build(&loaded.unwrap().dataset, &options);
+        assert_eq!(problem.unwrap().notices, ["validation on the observed entries chose λ = 1e-6"]);
+    }
+}

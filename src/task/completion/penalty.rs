@@ -23,6 +23,9 @@ const VALIDATION_SHARE: f64 = 0.15;
 /// it forgoes at most `MAX_GAIN_FORGONE` of the best's gain over predicting the means.
 const STANDARD_ERRORS: f64 = 3.0;
 const MAX_GAIN_FORGONE: f64 = 0.5;
+/// Nor may its error be over this many times the best's. Without noise a few entries make up most
+/// of the error, so the standard error is large beside any difference.
+const MAX_ERROR_RATIO: f64 = 2.0;
 /// The trials end once the error is this many times the best.
 const GIVE_UP_RATIO: f64 = 1.02;
 /// A fit ends when a sweep lowers the loss by less than this share, or after `MAX_SWEEPS`.
@@ -76,6 +79,7 @@ pub fn choose(observed: &Columns, rank: usize, may_centre: bool) -> Penalty {
         return Penalty { lambda: LAMBDAS[LAMBDAS.len() - 1], is_centred: false };
     };
     let affordable = MAX_GAIN_FORGONE * (centred.squares() - best.error());
+    let affordable = affordable.min((MAX_ERROR_RATIO - 1.0) * best.error());
     let is_as_good = |trial: &&Trial| {
         trial.error() - best.error() <= affordable.min(STANDARD_ERRORS * trial.standard_error(best))
     };
