@@ -212,6 +212,29 @@ impl Job<'_> {
         }
     }
 
+    /// Tries every candidate on every case, unless another case to run has had that done.
+    fn contest(
+        self,
+        twins: &[(&Entry, &Entrant)],
+        candidates: &[(Prepared, Option<Checkpoint>)],
+    ) -> Result<Contest> {
+        let (Self { context, contender, .. }, mut contest) = (self, Contest::default());
+        let key = key(&json!([
+            "transfer",
+            Vec::from_iter(twins.iter().map(|(_, entrant)| &entrant.key))
+        ]));
+        if let Some(done) = context.archive.record(&key) {
+            return Ok(done);
+        }
+        let all =
+            Vec::from_iter(candidates.iter().flat_map(|each| settings(contender, each.clone())));
+        for (entry, _) in twins.iter().filter(|_| all.len() > 1) {
+            let arena = set_up(context, entry)?.practice;
+            contest.add(&arena, &contender.method, &all, context.plan().seed, self.progress)?;
+        }
+        context.keep_record(&key, &contest).map(|()| contest)
+    }
+
     /// Prepares the entrant on each of its cases to tune on, and takes what does best on all of them.
     fn transfer(self) -> Result<Outcome> {
         let Self { context, contender, .. } = self;
@@ -233,22 +256,7 @@ impl Job<'_> {
             }
         }
 
-        let contest_key = key(&json!([
-            "transfer",
-            Vec::from_iter(twins.iter().map(|(_, entrant)| &entrant.key))
-        ]));
-        let mut contest: Contest = context.archive.record(&contest_key).unwrap_or_default();
-        if twins.len() > 1 && contest.seconds == 0.0 {
-            let all = Vec::from_iter(
-                candidates.iter().flat_map(|each| settings(contender, each.clone())),
-            );
-            for (entry, _) in &twins {
-                let arena = set_up(context, entry)?.practice;
-                contest.add(&arena, &contender.method, &all, context.plan().seed, self.progress)?;
-            }
-            context.keep_record(&contest_key, &contest)?;
-        }
-
+        let contest = self.contest(&twins, &candidates)?;
         let total = |figure: fn(&SummaryRow) -> Option<f64>, more: f64| {
             let figures = candidates.iter().filter_map(|(prepared, _)| figure(&prepared.summary));
             figures.chain((more > 0.0).then_some(more)).reduce(|a, b| a + b)
@@ -263,7 +271,7 @@ impl Job<'_> {
             training_epochs: total(|row| row.training_epochs, 0.0),
             division: if saw_the_case { winner.summary.division } else { Some(Division::Untuned) },
             prepared_on: match &twins[..] {
-                [_, _, _, _, ..] => format!("{} other cases", twins.len()),
+                [_, _, _, _, ..] => format!("{} cases", twins.len()),
                 few => Vec::from_iter(
                     few.iter()
                         .map(|(entry, _)| format!("{}, {}", entry.title(), entry.case.budget)),

@@ -15,7 +15,7 @@ use crate::folder::{self, Session};
 use crate::optimizer::{Draw, Schedule};
 use crate::run::Objective;
 use crate::task::Options;
-use crate::{Error, Result, slurm};
+use crate::{Result, slurm};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -257,8 +257,7 @@ pub fn results(args: Args, host: &Host) -> Result<Benched> {
 /// Does a folder's work here, unless a cluster is doing it.
 pub fn run_in_folder(session: &mut Session) -> Result<Results> {
     if session.dir().is_dir() && slurm::has_live_jobs(session.dir())? {
-        let cause = "SLURM jobs are writing to this folder. Wait for them or cancel them, or choose another --out";
-        return Err(Error::in_file(session.dir(), cause));
+        return Err(slurm::in_use(session.dir()));
     }
     session.run()
 }

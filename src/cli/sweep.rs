@@ -113,6 +113,9 @@ pub fn run(args: &Args, host: &Host) -> Result<Verdict> {
         return show(session.dir(), &results);
     }
     if out.map(slurm::has_live_jobs).transpose()? == Some(true) {
+        if session.adds_work() {
+            return Err(slurm::in_use(session.dir()));
+        }
         host.monitor
             .notice("Jobs for this folder are still in the queue, so nothing new is submitted");
     } else {
@@ -127,7 +130,7 @@ pub fn run(args: &Args, host: &Host) -> Result<Verdict> {
         return print(&status_of(&session)?).map(|()| Verdict::Passed);
     }
     slurm::wait(session.dir(), session.benchmark())?;
-    // The jobs worked on the folder's own plan, which may be less than this one.
+    // Had another command added to the folder meanwhile, this plan would now be less than its own.
     let mut session = Session::resume(session.dir(), registry, monitor())?;
     let results = session.collect()?;
     show(session.dir(), &results)

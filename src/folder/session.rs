@@ -90,6 +90,16 @@ impl Session {
         &self.dir
     }
 
+    /// Whether the plan has any work that the folder's earlier one has not.
+    pub(crate) fn adds_work(&self) -> bool {
+        let extent = |manifest: &Manifest| {
+            let entrants: usize = manifest.cases.iter().map(|entry| entry.entrants.len()).sum();
+            (entrants, manifest.settings.seeds, manifest.settings.sensitivity)
+        };
+        // It has been checked to include all of the earlier.
+        self.earlier.as_ref().map(extent) != Some(extent(self.benchmark.manifest()))
+    }
+
     /// Does the work that the folder lacks, writes its files, and gives all its rows.
     pub fn run(&mut self) -> Result<Results> {
         self.begin()?;

@@ -8,6 +8,6 @@ mod queue;
 mod submit;
 mod work;
 
-pub use queue::{has_live_jobs, queued, wait};
+pub use queue::{has_live_jobs, in_use, queued, wait};
 pub use submit::{DEFAULT_MAX_JOBS, Resources, submit};
 pub use work::do_job;

@@ -144,6 +144,14 @@ pub fn has_live_jobs(dir: &Path) -> Result<bool> {
     Ok(is_queued && submitted.is_whole)
 }
 
+/// The refusal of a folder that has live jobs.
+pub fn in_use(dir: &Path) -> Error {
+    Error::in_file(
+        dir,
+        "SLURM jobs are writing to this folder. Wait for them or cancel them, or choose another --out",
+    )
+}
+
 /// Waits until a folder's jobs have all ended.
 pub fn wait(dir: &Path, benchmark: &Benchmark) -> Result<()> {
     let (submitted, monitor, manifest) =
