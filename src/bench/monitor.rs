@@ -54,8 +54,8 @@ type Callback = dyn Fn(Event) -> ControlFlow<()> + Send + Sync;
 
 /// A callback that follows the work, from any thread, and never while a run is on the clock.
 ///
-/// To cancel, return `Break` from then on. The work stops with an error after the trial, the round of
-/// training or the run that is under way. What was finished before is kept, and nothing later is.
+/// To cancel, return `Break` from then on. The work stops with an error after the search for an
+/// optimum, the trial, the round of training or the run that is under way. What was finished before is kept, and nothing later is.
 #[derive(Clone)]
 pub struct Monitor(Arc<Callback>);
 

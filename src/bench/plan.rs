@@ -17,10 +17,10 @@ use crate::tune::Effort;
 use crate::{Error, Result, data, tune};
 
 const VERSION: u32 = 1;
-/// The most seeds, repeats or trials: far more than any comparison needs.
+/// The most seeds, repeats, trials or steps of a recipe: far more than any comparison needs.
 pub const MAX_COUNT: usize = 100_000;
-/// The most epochs of preparation. Even on the smallest task they would take days.
-const MAX_EFFORT: f64 = 1e9;
+/// The most epochs, steps or seconds. One run of so many takes hours even on the smallest task.
+const MAX_AMOUNT: f64 = 1e9;
 /// The task options that many tasks share, which a file may also give outside `[options]`.
 const SHARED_OPTIONS: [&str; 3] = ["geometry", "retraction", "precision"];
 
@@ -239,8 +239,31 @@ impl Plan {
                 return Err(Error::input(format!("`{name}` must be a positive number")));
             }
         }
-        if self.effort.is_some_and(|epochs| epochs > MAX_EFFORT) {
-            return Err(Error::input(format!("`effort` must be at most {MAX_EFFORT:e} epochs")));
+        let budgets = self
+            .cases
+            .iter()
+            .chain(&self.tune_on)
+            .flat_map(CaseSpec::budgets)
+            .chain(self.budgets());
+        let amounts = budgets.map(|budget| match budget {
+            Budget::Epochs(epochs) => ("epochs", epochs),
+            Budget::Steps(steps) => ("steps", steps as f64),
+            Budget::Seconds(seconds) => ("seconds", seconds),
+        });
+        let mut amounts = amounts.chain(self.effort.map(|epochs| ("effort", epochs)));
+        if let Some((name, _)) = amounts.find(|(_, amount)| *amount > MAX_AMOUNT) {
+            return Err(Error::input(format!("`{name}` must be at most {MAX_AMOUNT:e}")));
+        }
+        let mut recipes = self.learned.values().flat_map(|recipe| {
+            [
+                ("inner-steps", recipe.inner_steps),
+                ("outer-steps", recipe.outer_steps),
+                ("neumann", recipe.neumann),
+                ("refresh", recipe.refresh),
+            ]
+        });
+        if let Some((name, _)) = recipes.find(|(_, count)| *count > Some(MAX_COUNT)) {
+            return Err(Error::input(format!("`{name}` must be at most {MAX_COUNT}")));
         }
         let needs_gaps =
             self.target.is_some() || self.tune_for == Objective::Target || self.sensitivity;

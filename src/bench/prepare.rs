@@ -128,9 +128,7 @@ impl Job<'_> {
             (Preparation::Trained, None) => {
                 let (checkpoint, cached) =
                     trainer::train_in_cache(context, entry, contender, practice)?;
-                let mut prepared = trainer::prepared(&checkpoint, cached);
-                prepared.summary.tuned_for = tuning::objective_name(practice).into();
-                Ok((prepared, Some(checkpoint)))
+                Ok(self.trained_here(checkpoint, cached))
             }
             (Preparation::Trained, Some(path)) => {
                 let checkpoint = Checkpoint::read(path)?;
@@ -153,6 +151,12 @@ impl Job<'_> {
                 Ok((Prepared { summary, ..Prepared::default() }, None))
             }
         })
+    }
+
+    fn trained_here(self, checkpoint: Checkpoint, cached: bool) -> (Prepared, Option<Checkpoint>) {
+        let mut prepared = trainer::prepared(&checkpoint, cached);
+        prepared.summary.tuned_for = tuning::objective_name(self.practice).into();
+        (prepared, Some(checkpoint))
     }
 
     /// An optimizer that was trained before, and perhaps on other data.
@@ -203,7 +207,13 @@ impl Job<'_> {
                 let checkpoint = archive
                     .checkpoint(&twin.key)
                     .ok_or_else(|| lost("missing from its folder, or damaged"))?;
-                Ok(Some(self.given(checkpoint)))
+                let was_given = twin.checkpoint.is_some() || baseline.settings.checkpoint.is_some();
+                let is_from_elsewhere = was_given || !twin.tuned_on.is_empty();
+                Ok(Some(if is_from_elsewhere {
+                    self.given(checkpoint)
+                } else {
+                    self.trained_here(checkpoint, true)
+                }))
             }
             Preparation::Pretrained(_) if twin.checkpoint != self.entrant.checkpoint => {
                 Err(lost("gone or changed"))

@@ -138,7 +138,10 @@ fn optima(context: &Context, entry: &Entry, problem: &Problem) -> Result<Optima>
 fn search(context: &Context, entry: &Entry, problem: &Problem, is_same: bool) -> Result<Optima> {
     /// A search that may take more seconds than this is announced with its length.
     const LONG_SEARCH: f64 = 60.0;
-    let epochs = comparison_epochs(context, entry, problem)?;
+    // A suite's gaps and tunings must not depend on who else takes part.
+    let is_listed = !context.plan().cases.is_empty();
+    let epochs =
+        if is_listed { f64::INFINITY } else { comparison_epochs(context, entry, problem)? };
     let capped_key = key(&json!([entry.problem_key, epochs]));
     if let Some(optima) =
         [&entry.problem_key, &capped_key].into_iter().find_map(|key| context.cache.record(key))

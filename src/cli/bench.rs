@@ -31,13 +31,13 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Budget")]
 pub struct WorkArgs {
-    /// The work of this many full gradients [default: the task's own]
+    /// The work of this many full gradients, up to 1e9 [default: the task's own]
     #[arg(long, value_name = "E", group = "budget")]
     epochs: Option<f64>,
-    /// This many updates, whatever they cost
+    /// This many updates, whatever they cost, up to 1e9
     #[arg(long, value_name = "N", group = "budget")]
     steps: Option<u64>,
-    /// Samples in a batch [default: 128, or n/8 if that is smaller]
+    /// Samples in a batch, up to all of them [default: 128, or n/8 if that is smaller]
     #[arg(long, value_name = "B")]
     batch_size: Option<usize>,
     /// The first seed, below 2^39
@@ -131,7 +131,7 @@ pub struct Args {
 
     #[command(flatten)]
     work: WorkArgs,
-    /// This long on the clock
+    /// This many seconds on the clock, up to 1e9
     #[arg(long, value_name = "S", group = "budget", help_heading = "Budget")]
     seconds: Option<f64>,
     /// The number of seeds, up to 100000

@@ -59,17 +59,15 @@ fn flag(option: &TaskOption, tasks: &[TaskKind]) -> Arg {
         let Some(own) = kind.option(&option.name) else { continue };
         match meanings
             .iter_mut()
-            .find(|(other, _)| (&other.help, other.choices()) == (&own.help, own.choices()))
+            .find(|(other, _)| (&other.help, other.limits()) == (&own.help, own.limits()))
         {
             Some((_, names)) => names.push(&kind.name),
             None => meanings.push((own, vec![&kind.name])),
         }
     }
-    let describe = |(option, names): &(&TaskOption, Vec<&str>)| match option.choices() {
-        [] => format!("{} ({})", option.help, names.join(", ")),
-        choices => {
-            format!("{} [one of: {}] ({})", option.help, choices.join(", "), names.join(", "))
-        }
+    let describe = |(option, names): &(&TaskOption, Vec<&str>)| {
+        let limits = option.limits().map(|limits| format!(" [{limits}]")).unwrap_or_default();
+        format!("{}{limits} ({})", option.help, names.join(", "))
     };
     // clap takes static names, and a command line is parsed about once in a process.
     let arg = Arg::new(&*format!("{GROUP}{}", option.name).leak())

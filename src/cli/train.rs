@@ -14,6 +14,7 @@ use crate::{Result, folder, report};
 
 const EXAMPLES: &str = "\
 The budget is that of the runs to train for. After an interruption, the same command goes on.
+Each count under Training is at most 100000.
 
 Examples:
   rmo train --task clustering --epochs 5 --out clustering.h5

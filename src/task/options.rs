@@ -140,6 +140,15 @@ impl TaskOption {
         }
     }
 
+    /// The values that it takes, in words; none for a switch.
+    pub(crate) fn limits(&self) -> Option<String> {
+        match &self.domain {
+            Domain::Switch => None,
+            Domain::Count(range) => Some(format!("{} to {}", range.start(), range.end())),
+            domain => Some(domain.to_string()),
+        }
+    }
+
     /// The words that it takes; none unless it is a choice.
     pub fn choices(&self) -> &[String] {
         if let Domain::Choice(choices) = &self.domain { choices } else { &[] }

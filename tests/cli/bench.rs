@@ -129,7 +129,8 @@ fn bad_input_gets_one_message_and_leaves_nothing() {
     home.altered("emg-covariances", "nan.h5", |x| x.values[64 * 5 + 3] = f64::NAN);
     home.altered("emg-covariances", "negative.h5", |x| x.values[64 * 9] *= -1.0);
     fs::write(home.path("cut.h5"), &fs::read(home.path("nan.h5")).unwrap()[..5000]).unwrap();
-    let cases: [(&str, &[&str]); 17] = [
+    let cases: [(&str, &[&str]); 18] = [
+        ("clustering --epochs 1e10", &["`epochs` must be at most 1e9"]),
         ("clustering --set rsgd.lr=1 --set rsgd.lr=2", &["`rsgd.lr` is set twice"]),
         ("clustering --seeds 100001", &["from 1 to 100000"]),
         ("completion --observed nan", &["--observed", "finite"]),
