@@ -65,6 +65,7 @@ fixtures: python
     .venv/bin/pip install --quiet hdf5plugin pandas tables
     .venv/bin/python tests/fixtures/data/make_formats.py
     .venv/bin/python tests/fixtures/numerics/make.py
+    .venv/bin/python tests/fixtures/numerics/structured.py
 
 [private]
 python:

@@ -153,7 +153,7 @@ fn sizes(samples: &Samples) -> [String; 4] {
 
 fn summary(content: &Content) -> String {
     match content {
-        Content::Samples(samples) => {
+        Content::Samples(samples) | Content::Views(samples, _) => {
             let [train, test, sample, classes] = sizes(samples);
             let kind = match samples.train.shape {
                 SampleShape::Vector(_) => "vectors of length",

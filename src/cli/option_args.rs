@@ -45,7 +45,7 @@ pub fn declare(command: Command, tasks: &[TaskKind]) -> Command {
     if command.get_groups().all(|group| group.get_id() != GROUP) {
         return command;
     }
-    tasks.iter().flat_map(|kind| &kind.options).fold(command, |command, option| {
+    tasks.iter().flat_map(TaskKind::all_options).fold(command, |command, option| {
         let taken = ["help", "threads"].contains(&option.name.as_str())
             || command.get_arguments().any(|arg| arg.get_long() == Some(&option.name));
         if taken { command } else { command.arg(flag(option, tasks)) }
@@ -67,7 +67,8 @@ fn flag(option: &TaskOption, tasks: &[TaskKind]) -> Arg {
     }
     let describe = |(option, names): &(&TaskOption, Vec<&str>)| {
         let limits = option.limits().map(|limits| format!(" [{limits}]")).unwrap_or_default();
-        format!("{}{limits} ({})", option.help, names.join(", "))
+        let names = if names.len() == tasks.len() { "any task".into() } else { names.join(", ") };
+        format!("{}{limits} ({names})", option.help)
     };
     // clap takes static names, and a command line is parsed about once in a process.
     let arg = Arg::new(&*format!("{GROUP}{}", option.name).leak())

@@ -176,6 +176,8 @@ pub enum Content {
     Graph(Graph),
     /// A graph with a relative rotation on each edge.
     Poses(Poses),
+    /// Two vectors for each sample, side by side, and the length of the first.
+    Views(std::sync::Arc<Samples>, usize),
 }
 
 /// The kind of data that a task takes.
@@ -204,6 +206,7 @@ impl Wanted {
                 SampleShape::Spd(_) => self == Self::Spd,
             },
             Content::Entries(_) => self == Self::Entries,
+            Content::Views(..) => self == Self::Vectors,
             Content::Maps(_) => self == Self::Maps,
             Content::Graph(_) => self == Self::Graph,
             Content::Poses(_) => self == Self::Poses,

@@ -15,6 +15,10 @@ impl Dataset {
             Content::Samples(samples) => {
                 [&samples.train].into_iter().chain(&samples.test).for_each(|s| hasher.split(s));
             }
+            Content::Views(samples, first) => {
+                hasher.counts("first view", &[*first]);
+                [&samples.train].into_iter().chain(&samples.test).for_each(|s| hasher.split(s));
+            }
             Content::Entries(entries) => {
                 hasher.counts("entries", &[entries.rows.len(), entries.columns.len()]);
                 for split in [&entries.train, &entries.test] {

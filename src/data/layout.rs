@@ -26,7 +26,7 @@ pub fn write(path: &Path, content: &Content) -> Result<()> {
     hdf5::create(path, |file| {
         file.attribute(VERSION_ATTRIBUTE, &VERSION.to_string())?;
         match content {
-            Content::Samples(samples) => {
+            Content::Samples(samples) | Content::Views(samples, _) => {
                 let Samples { train, test, classes } = &**samples;
                 write_split(file, "train", train, classes)?;
                 test.iter().try_for_each(|test| write_split(file, "test", test, classes))

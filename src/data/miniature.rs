@@ -27,6 +27,7 @@ impl Dataset {
     pub(crate) fn miniature(&self) -> Self {
         let content = match &self.content {
             Content::Samples(all) => Content::Samples(Arc::new(samples(all))),
+            Content::Views(all, first) => Content::Views(Arc::new(samples(all)), *first),
             Content::Entries(all) => Content::Entries(entries(all)),
             Content::Maps(maps) => Content::Maps(maps.clone()),
             Content::Graph(all) => Content::Graph(subgraph(all).0),

@@ -35,6 +35,7 @@ mod stored;
 mod table;
 mod texts;
 mod values;
+mod views;
 mod wording;
 
 pub(crate) use catalog::{NAMED, Named};
@@ -49,3 +50,4 @@ pub use load::{Loaded, import, load};
 pub use memory::{Array, Arrays};
 pub(crate) use open::input_files;
 pub use source::{DecimalMark, SampleAxis, Source, is_synthetic};
+pub(crate) use views::load_views;

@@ -10,6 +10,23 @@ use serde::{Deserialize, Serialize};
 use super::pool::Buffer;
 use super::{Real, Rng, dot};
 
+/// Compiles its body apart for the shortest lengths, where a loop would cost more than its work.
+macro_rules! with_short_length {
+    ($length:expr, |$name:ident| $body:block) => {
+        with_short_length!($length, $name, $body, 1, 2, 3, 4, 5, 9)
+    };
+    ($length:expr, $name:ident, $body:block, $($short:literal),*) => {
+        match $length {
+            $($short => {
+                let $name: usize = $short;
+                $body
+            })*
+            $name => $body,
+        }
+    };
+}
+pub(crate) use with_short_length;
+
 /// How many matrices there are, and their size.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shape {
@@ -238,14 +255,25 @@ impl<T: Real> Blocks<T> {
     }
 
     /// Multiplies each block by `factor(its index)`.
-    pub fn scale_blocks(mut self, factor: impl Fn(usize) -> T) -> Self {
+    pub fn scale_blocks(self, factor: impl Fn(usize) -> T) -> Self {
+        let mut factors = Self::scratch(Shape::matrix(1, self.shape.count));
         vectorized! {
-            for (index, block) in self.blocks_mut().enumerate() {
-                let factor = factor(index);
-                for value in block {
-                    *value *= factor;
-                }
+            for (index, out) in factors.iter_mut().enumerate() {
+                *out = factor(index);
             }
+        }
+        self.scaled_by(&factors)
+    }
+
+    fn scaled_by(mut self, factors: &[T]) -> Self {
+        vectorized! {
+            with_short_length!(self.shape.area(), |area| {
+                for (block, &factor) in self.chunks_exact_mut(area).zip(factors) {
+                    for value in block {
+                        *value *= factor;
+                    }
+                }
+            })
         }
         self
     }
@@ -260,9 +288,11 @@ impl<T: Real> Blocks<T> {
     pub fn block_dots(&self, other: &Self) -> Self {
         let mut dots = Self::scratch(Shape::new(self.shape.count, 1, 1));
         vectorized! {
-            for (index, out) in dots.iter_mut().enumerate() {
-                *out = dot(self.block(index), other.block(index));
-            }
+            with_short_length!(self.shape.area(), |area| {
+                for (index, out) in dots.iter_mut().enumerate() {
+                    *out = dot(&self[index * area..][..area], &other[index * area..][..area]);
+                }
+            })
         }
         dots
     }
@@ -338,6 +368,6 @@ impl<T: Real> Mul<f64> for Blocks<T> {
 
     fn mul(self, factor: f64) -> Self {
         let (shape, factor) = (self.shape, T::of(factor));
-        self.reshaped(Shape::matrix(1, shape.size())).scale_blocks(|_| factor).reshaped(shape)
+        self.reshaped(Shape::matrix(1, shape.size())).scaled_by(&[factor]).reshaped(shape)
     }
 }

@@ -30,6 +30,7 @@ mod root;
 mod spectral;
 mod transpose;
 
+pub(crate) use blocks::with_short_length;
 pub use blocks::{Blocks, Shape};
 pub use decompose::{Eigen, cholesky, inverse, solve};
 pub use functions::{exp, inverse_sqrt, polar};

@@ -122,6 +122,9 @@ pub fn sum_by<T: Real>(a: &[T], b: &[T], term: impl Fn(T, T, T) -> T) -> T {
     const WIDE: usize = 32;
     const NARROW: usize = 8;
     debug_assert_eq!(a.len(), b.len());
+    if a.len() < NARROW {
+        return a.iter().zip(b).fold(T::ZERO, |total, (&a, &b)| term(total, a, b));
+    }
     let ((a_wide, a), (b_wide, b)) = (a.as_chunks::<WIDE>(), b.as_chunks::<WIDE>());
     let mut wide = [T::ZERO; WIDE];
     for (a, b) in a_wide.iter().zip(b_wide) {

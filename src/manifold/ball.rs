@@ -1,7 +1,7 @@
 //! Hyperbolic space as the Poincaré ball.
 
 use super::{Differentiable, Geometry, Manifold, Point, Tangent};
-use crate::linalg::{Blocks, Rng, Shape};
+use crate::linalg::{Blocks, Real, Rng, Shape, vectorized, with_short_length};
 
 /// Points stay this far inside, where 1 − ‖x‖² still has ten good digits.
 const MAX_RADIUS: f64 = 1.0 - 1e-5;
@@ -27,14 +27,26 @@ impl Ball {
 
 /// Block k is `weights(k).0`·a + `weights(k).1`·b.
 fn combine(a: &Blocks, b: &Blocks, weights: impl Fn(usize) -> (f64, f64)) -> Blocks {
-    let mut out = Blocks::scratch(a.shape());
-    crate::linalg::vectorized! {
-        for (k, out) in out.blocks_mut().enumerate() {
-            let (of_a, of_b) = weights(k);
-            for ((out, a), b) in out.iter_mut().zip(a.block(k)).zip(b.block(k)) {
-                *out = of_a.mul_add(*a, of_b * b);
-            }
+    let [mut of_a, mut of_b] = [(); 2].map(|()| Blocks::scratch(Shape::matrix(1, a.shape().count)));
+    vectorized! {
+        for (k, (of_a, of_b)) in of_a.iter_mut().zip(of_b.iter_mut()).enumerate() {
+            (*of_a, *of_b) = weights(k);
         }
+    }
+    weighted_sum([a, b], [&of_a, &of_b])
+}
+
+fn weighted_sum([a, b]: [&Blocks; 2], [of_a, of_b]: [&[f64]; 2]) -> Blocks {
+    let (mut out, area, a, b) = (Blocks::scratch(a.shape()), a.shape().area(), &a[..], &b[..]);
+    vectorized! {
+        with_short_length!(area, |area| {
+            let terms = a.chunks_exact(area).zip(of_a).zip(b.chunks_exact(area).zip(of_b));
+            for (out, ((a, of_a), (b, of_b))) in out.chunks_exact_mut(area).zip(terms) {
+                for j in 0..area {
+                    out[j] = of_a.mul_add(a[j], of_b * b[j]);
+                }
+            }
+        })
     }
     out
 }
@@ -42,6 +54,19 @@ fn combine(a: &Blocks, b: &Blocks, weights: impl Fn(usize) -> (f64, f64)) -> Blo
 /// 1 − ‖x‖² of each block.
 fn slack(point: &Point) -> Blocks {
     point.block_dots(point).map(|square| 1.0 - square)
+}
+
+/// tanh(x/2) for x ≥ 0, without a branch, so that a loop over it vectorizes.
+#[inline(always)]
+fn tanh_of_half(x: f64) -> f64 {
+    /// Below this, 1 − e⁻ˣ would lose more than a digit, and the continued fraction has converged.
+    const SHORT: f64 = 0.15;
+    let (half, decay) = (0.5 * x, (-x).fast_exp());
+    let square = half * half;
+    let top = square.mul_add(square + 105.0, 945.0);
+    let bottom = square.mul_add(square.mul_add(15.0, 420.0), 945.0);
+    let (top, bottom) = if x < SHORT { (half * top, bottom) } else { (1.0 - decay, 1.0 + decay) };
+    top / bottom
 }
 
 /// The exponential map x ⊕ w, with w = tanh(‖u‖/2) u/‖u‖, in the pieces that its adjoint needs.
@@ -65,7 +90,7 @@ impl Exponential {
         /// Any longer step crosses the whole ball.
         const MAX_LENGTH: f64 = 30.0;
         let length = step.block_dots(step).map(|square| square.sqrt() * scale.abs());
-        let reach = length.map(|length| (0.5 * length.min(MAX_LENGTH)).tanh());
+        let reach = length.map(|length| tanh_of_half(length.min(MAX_LENGTH)));
         let shrink =
             reach.zip(&length, |reach, length| if length > 0.0 { reach / length } else { 0.5 });
         let sum = combine(point, step, |k| (1.0, scale * shrink[k]));
@@ -198,5 +223,15 @@ impl Differentiable for Ball {
             (map.shrink[k], of_shrink * along[k])
         });
         [of_point, of_step]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn tanh_agrees_with_the_standard_library() {
+        for x in (-2000..350).map(|k| (0.01 * f64::from(k)).exp()) {
+            assert!((super::tanh_of_half(x) / (0.5 * x).tanh() - 1.0).abs() < 4e-15, "{x}");
+        }
     }
 }

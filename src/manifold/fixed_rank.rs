@@ -31,6 +31,16 @@ impl FixedRank {
         join(self.shape(), parts)
     }
 
+    /// The same matrix with a diagonal S: its singular values, the largest first.
+    pub fn diagonalized(&self, point: &Point) -> Point {
+        let [u, s, v] = self.split(point);
+        let Ok(svd) = s.mat(0).svd() else { return point.clone() };
+        let [left, right] =
+            [svd.U(), svd.V()].map(|m| Blocks::from_fn(s.shape(), |_, i, j| m[(i, j)]));
+        let values = Blocks::from_fn(s.shape(), |_, i, j| if i == j { svd.S()[i] } else { 0.0 });
+        self.join([product(&u, &left), values, product(&v, &right)])
+    }
+
     /// The projection of an m×n matrix Z onto the tangent space at U and V, from ZV and ZᵀU.
     pub fn tangent(&self, [u, v]: [&Blocks; 2], mut z_v: Blocks, mut zt_u: Blocks) -> Tangent {
         let core = product(u.t(), &z_v);

@@ -1,6 +1,8 @@
 //! Matrices whose columns are orthonormal in another inner product.
 
-use super::{Differentiable, Geometry, Manifold, Point, Stiefel, Tangent};
+use std::sync::Arc;
+
+use super::{Differentiable, Geometry, Manifold, Point, Stiefel, Tangent, Variant};
 use crate::linalg::{Blocks, Eigen, Shape, product};
 use crate::{Error, Result};
 
@@ -97,6 +99,10 @@ impl Manifold for GeneralizedStiefel {
 
     fn pull_back(&self, _point: &Point, euclidean: Blocks) -> Blocks {
         self.export(&euclidean)
+    }
+
+    fn variant(&self, variant: Variant) -> Option<Arc<dyn Manifold>> {
+        variant.of_orthonormal(self.clone())
     }
 
     fn export_gradient(&self, _point: &Point, euclidean: Blocks) -> Blocks {

@@ -1,7 +1,9 @@
 //! Subspaces, each stored as an orthonormal basis.
 
+use std::sync::Arc;
+
 use super::stiefel::orthogonality_error;
-use super::{Differentiable, Geometry, Manifold, Point, Tangent};
+use super::{Differentiable, Geometry, Manifold, Point, Tangent, Variant};
 use crate::linalg::{Blocks, Shape, add_product, polar, polar_adjoint, product};
 
 /// The Grassmann manifold with the polar retraction.
@@ -55,6 +57,10 @@ impl Manifold for Grassmann {
 
     fn infeasibility(&self, point: &Point) -> f64 {
         orthogonality_error(point)
+    }
+
+    fn variant(&self, variant: Variant) -> Option<Arc<dyn Manifold>> {
+        variant.of_orthonormal(*self)
     }
 
     fn differentiable(&self) -> Option<&dyn Differentiable> {

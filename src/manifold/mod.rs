@@ -6,17 +6,21 @@
 //! textbooks use.
 
 mod ball;
+mod bures_wasserstein;
 mod euclidean;
 mod fixed_rank;
 mod generalized_stiefel;
 mod grassmann;
+mod log_euclidean;
 mod parts;
 mod product;
+mod retraction;
 mod rotations;
 mod simplex;
 mod spd;
 mod spheres;
 mod stiefel;
+mod variant;
 
 pub use ball::Ball;
 pub use euclidean::Euclidean;
@@ -25,11 +29,15 @@ pub use generalized_stiefel::GeneralizedStiefel;
 pub use grassmann::Grassmann;
 pub use parts::{Part, join, joined_shape, map_parts, split};
 pub use product::Product;
+pub(crate) use retraction::forward;
 pub use rotations::Rotations;
 pub use simplex::Simplex;
 pub use spd::Spd;
 pub use spheres::Spheres;
 pub use stiefel::Stiefel;
+pub use variant::Variant;
+
+use std::sync::Arc;
 
 use crate::linalg::{Blocks, Rng, Shape};
 
@@ -214,6 +222,11 @@ pub trait Manifold: Send + Sync {
     /// The inverse of [`Self::pull_back`].
     fn export_gradient(&self, _point: &Point, euclidean: Blocks) -> Blocks {
         euclidean
+    }
+
+    /// This manifold with another metric or retraction, if it offers that one. It stores points alike.
+    fn variant(&self, _variant: Variant) -> Option<Arc<dyn Manifold>> {
+        None
     }
 
     /// What the learned optimizer needs. Without it, that optimizer is skipped.

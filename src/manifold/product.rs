@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Differentiable, Geometry, Manifold, Part, Point, Tangent, join, joined_shape};
+use super::{
+    Differentiable, Geometry, Manifold, Part, Point, Tangent, Variant, join, joined_shape,
+};
 use crate::linalg::{Blocks, Rng, Shape};
 
 /// Named manifolds side by side, with the sum of their metrics. A point is one column that holds
@@ -201,6 +203,13 @@ impl Manifold for Product {
     fn pull_back(&self, point: &Point, euclidean: Blocks) -> Blocks {
         let parts = self.exported(&euclidean, exported_shape);
         self.join(parts.map(|(f, part)| f.manifold.pull_back(&f.point(point), part)))
+    }
+
+    /// Each factor that offers the variant takes it.
+    fn variant(&self, variant: Variant) -> Option<Arc<dyn Manifold>> {
+        let mut varied = self.clone();
+        let replace = |f: &mut Factor| f.manifold.variant(variant).map(|other| f.manifold = other);
+        (varied.0.iter_mut().filter_map(replace).count() > 0).then(|| Arc::new(varied) as _)
     }
 
     fn export_gradient(&self, point: &Point, euclidean: Blocks) -> Blocks {

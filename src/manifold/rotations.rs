@@ -1,6 +1,8 @@
 //! The rotation group SO(d).
 
-use super::{Differentiable, Geometry, Manifold, Point, Stiefel, Tangent};
+use std::sync::Arc;
+
+use super::{Differentiable, Geometry, Manifold, Point, Stiefel, Tangent, Variant};
 use crate::linalg::{Blocks, Eigen, Shape, add_product, polar, product, vectorized};
 
 /// A product of rotation groups, as square [`Stiefel`] manifolds whose points have determinant 1.
@@ -78,6 +80,31 @@ fn nearest_any(ambient: &Blocks) -> Point {
     factors
 }
 
+/// G − R sym(RᵀG) in one pass over the blocks.
+#[inline(always)]
+fn project_small<const D: usize>(point: &[f64], ambient: &mut [f64]) {
+    let blocks = ambient.as_chunks_mut::<D>().0.as_chunks_mut::<D>().0;
+    for (block, r) in blocks.iter_mut().zip(point.as_chunks::<D>().0.as_chunks::<D>().0) {
+        let (mut g, mut inner) = (*block, [[0.0; D]; D]);
+        for k in 0..D {
+            for i in 0..D {
+                for j in 0..D {
+                    inner[i][j] = r[k][i].mul_add(g[k][j], inner[i][j]);
+                }
+            }
+        }
+        for k in 0..D {
+            for j in 0..D {
+                let symmetric = -0.5 * (inner[k][j] + inner[j][k]);
+                for i in 0..D {
+                    g[i][j] = r[i][k].mul_add(symmetric, g[i][j]);
+                }
+            }
+        }
+        *block = g;
+    }
+}
+
 impl Manifold for Rotations {
     fn geometry(&self) -> Geometry {
         Geometry::Rotations
@@ -104,8 +131,13 @@ impl Manifold for Rotations {
         ambient
     }
 
-    fn project(&self, point: &Point, ambient: Blocks) -> Tangent {
-        self.0.project(point, ambient)
+    fn project(&self, point: &Point, mut ambient: Blocks) -> Tangent {
+        match self.shape().rows {
+            2 => vectorized!(project_small::<2>(point, &mut ambient)),
+            3 => vectorized!(project_small::<3>(point, &mut ambient)),
+            _ => return self.0.project(point, ambient),
+        }
+        ambient
     }
 
     fn velocity(&self, _point: &Point, tangent: &Tangent) -> Blocks {
@@ -125,6 +157,10 @@ impl Manifold for Rotations {
     /// ‖RᵀR − I‖, or the distance to the nearest rotation if that is more, as for a reflection.
     fn infeasibility(&self, point: &Point) -> f64 {
         self.0.infeasibility(point).max((self.nearest(point.clone()) - point).norm())
+    }
+
+    fn variant(&self, variant: Variant) -> Option<Arc<dyn Manifold>> {
+        variant.of_orthonormal(*self)
     }
 
     fn differentiable(&self) -> Option<&dyn Differentiable> {

@@ -1,6 +1,11 @@
 //! Symmetric positive definite matrices.
 
-use super::{Differentiable, Geometry, Manifold, Point, Psi, Tangent};
+use std::sync::Arc;
+
+use super::bures_wasserstein::BuresWasserstein;
+use super::log_euclidean::LogEuclidean;
+use super::retraction::Retraction;
+use super::{Differentiable, Geometry, Manifold, Point, Psi, Tangent, Variant};
 use crate::linalg::{
     Blocks, Eigen, Function, Rng, Shape, Spectra, exp, exp_adjoint, inverse, polar, product,
     symmetric_product,
@@ -143,6 +148,17 @@ impl Manifold for Spd {
 
     fn pull_back(&self, point: &Point, euclidean: Blocks) -> Blocks {
         product(&euclidean.symmetrized(), point) * 2.0
+    }
+
+    fn variant(&self, variant: Variant) -> Option<Arc<dyn Manifold>> {
+        let affine: Arc<dyn Manifold> = Arc::new(self.clone());
+        match variant {
+            Variant::AffineInvariant | Variant::Exp => Some(affine),
+            Variant::BuresWasserstein => Some(Arc::new(BuresWasserstein { affine })),
+            Variant::LogEuclidean => Some(Arc::new(LogEuclidean { affine })),
+            Variant::SecondOrder => Some(Retraction::SecondOrder.on(self.clone())),
+            _ => None,
+        }
     }
 
     fn export_gradient(&self, point: &Point, euclidean: Blocks) -> Blocks {

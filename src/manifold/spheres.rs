@@ -1,7 +1,9 @@
 //! Unit vectors: the oblique manifold, and the complex sphere and circle.
 
-use super::{Differentiable, Geometry, Manifold, Part, Point, Tangent};
-use crate::linalg::{Blocks, Shape, dot, vectorized};
+use std::sync::Arc;
+
+use super::{Differentiable, Geometry, Manifold, Part, Point, Tangent, Variant};
+use crate::linalg::{Blocks, Shape, vectorized, with_short_length};
 
 /// A product of unit spheres, which retracts by normalizing. Each stored block is a unit column.
 #[derive(Debug, Clone, Copy)]
@@ -32,11 +34,16 @@ impl Spheres {
 
 /// Each block of `ambient` less its component along that of `unit`.
 pub(super) fn orthogonal_part(unit: &Blocks, mut ambient: Blocks) -> Blocks {
+    let alongs = unit.block_dots(&ambient);
     vectorized! {
-        for (block, unit) in ambient.blocks_mut().zip(unit.blocks()) {
-            let along = dot(block, unit);
-            block.iter_mut().zip(unit).for_each(|(entry, x)| *entry = x.mul_add(-along, *entry));
-        }
+        with_short_length!(unit.shape().area(), |area| {
+            let units = unit.chunks_exact(area).zip(alongs.iter());
+            for (block, (unit, &along)) in ambient.chunks_exact_mut(area).zip(units) {
+                for j in 0..area {
+                    block[j] = unit[j].mul_add(-along, block[j]);
+                }
+            }
+        })
     }
     ambient
 }
@@ -119,8 +126,12 @@ impl Manifold for Spheres {
         self.import(euclidean)
     }
 
+    fn variant(&self, variant: Variant) -> Option<Arc<dyn Manifold>> {
+        variant.of_orthonormal(*self)
+    }
+
     fn export_gradient(&self, _point: &Point, euclidean: Blocks) -> Blocks {
-        self.export(&euclidean)
+        euclidean.reshaped(self.exported)
     }
 
     fn differentiable(&self) -> Option<&dyn Differentiable> {

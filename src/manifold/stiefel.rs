@@ -1,6 +1,8 @@
 //! Matrices with orthonormal columns.
 
-use super::{Differentiable, Geometry, Manifold, Point, Tangent};
+use std::sync::Arc;
+
+use super::{Differentiable, Geometry, Manifold, Point, Tangent, Variant};
 use crate::linalg::{Blocks, Shape, add_product, polar, polar_adjoint, product};
 
 /// The Stiefel manifold with the embedded metric and the polar retraction. One column is a sphere.
@@ -54,6 +56,10 @@ impl Manifold for Stiefel {
 
     fn infeasibility(&self, point: &Point) -> f64 {
         orthogonality_error(point)
+    }
+
+    fn variant(&self, variant: Variant) -> Option<Arc<dyn Manifold>> {
+        variant.of_orthonormal(*self)
     }
 
     fn differentiable(&self) -> Option<&dyn Differentiable> {

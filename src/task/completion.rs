@@ -1,6 +1,6 @@
 //! Low-rank matrix completion as a search for the column space.
 
-mod columns;
+pub(super) mod columns;
 mod penalty;
 
 use rand::RngExt;
@@ -18,9 +18,9 @@ use columns::{Columns, Fit};
 use penalty::Penalty;
 
 /// The share of a dense matrix that is observed unless `--observed` says otherwise.
-const OBSERVED: f64 = 0.3;
+pub(super) const OBSERVED: f64 = 0.3;
 /// The default rank, unless that is over half the number of rows.
-const RANK: usize = 10;
+pub(super) const RANK: usize = 10;
 
 pub fn kind() -> TaskKind {
     let summary = "Grassmann: a low-rank matrix from some of its entries";
@@ -28,7 +28,7 @@ pub fn kind() -> TaskKind {
     (kind.wants, kind.default_epochs, kind.training_steps) = (Wanted::Entries, 30.0, 100_000);
     kind.options = vec![
         TaskOption::rank(),
-        TaskOption::fraction("observed", "The share of a dense matrix that is seen [default: 0.3]"),
+        observed_option(),
         TaskOption::positive(
             "lambda",
             "The ridge penalty on the coefficients [default: by validation]",
@@ -36,6 +36,10 @@ pub fn kind() -> TaskKind {
         TaskOption::no_center(),
     ];
     kind
+}
+
+pub(super) fn observed_option() -> TaskOption {
+    TaskOption::fraction("observed", "The share of a dense matrix that is seen [default: 0.3]")
 }
 
 /// The mean over columns of min over w of ‖Mw − x‖² on the observed entries + λ‖w‖².
@@ -102,7 +106,7 @@ fn of_entries(Entries { rows, columns, train, test }: &Entries) -> [Columns; 2] 
 
 /// The training samples as columns, a seeded share of their entries observed and the rest held out.
 /// Every column keeps an observed entry.
-fn mask(features: &Features, share: f64) -> Result<[Columns; 2]> {
+pub(super) fn mask(features: &Features, share: f64) -> Result<[Columns; 2]> {
     require!(share > 0.0 && share <= 1.0, "--observed must be above 0 and at most 1");
     let (height, width) = (features.dimension(), features.count());
     let mut rng = rng(0, "observed entries");

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::precision::require_moderate;
 use super::synthetic::{self, Generator};
-use super::{Options, Task, TaskOption};
+use super::{Options, Task, TaskOption, variant};
 use crate::data::{self, Dataset, Loaded, Source, Wanted};
 use crate::{Error, Fingerprint, Result};
 
@@ -89,6 +89,8 @@ pub struct TaskKind {
     pub test_split: TestSplit,
     /// What identifies its code in the cache.
     pub fingerprint: Fingerprint,
+    /// Whether `--y` names a second array of samples, and not labels.
+    pub has_two_views: bool,
     build: Arc<Build>,
     pub(crate) own_data: Arc<OwnData>,
 }
@@ -112,6 +114,7 @@ impl TaskKind {
             generator: None,
             test_split: TestSplit::Samples,
             fingerprint: Fingerprint::default(),
+            has_two_views: false,
             build: Arc::new(build),
             own_data: Arc::new(|_| None),
         }
@@ -131,13 +134,19 @@ impl TaskKind {
         }
         match (self.own_data)(&source.data) {
             Some(dataset) => Ok(Loaded { dataset, notices: Vec::new() }),
+            None if self.has_two_views && source.y.is_some() => data::load_views(source),
             None => data::load(source, self.wants),
         }
     }
 
+    /// Its own options, and then `--geometry` and `--retraction`, which every task has.
+    pub fn all_options(&self) -> impl Iterator<Item = &TaskOption> {
+        self.options.iter().chain(&*variant::OPTIONS)
+    }
+
     /// The option of this name, if the task takes it.
     pub fn option(&self, name: &str) -> Option<&TaskOption> {
-        self.options.iter().find(|option| option.name == name)
+        self.all_options().find(|option| option.name == name)
     }
 
     /// The valid options of each case to run: one for each combination of the values in lists.
@@ -145,7 +154,7 @@ impl TaskKind {
     pub fn variants(&self, given: &Options) -> Result<Vec<Options>> {
         /// Far more cases than could be run.
         const MAX_VARIANTS: usize = 10_000;
-        self.options.iter().try_fold(vec![Options::default()], |variants, option| {
+        self.all_options().try_fold(vec![Options::default()], |variants, option| {
             let values = option.values(given.get(&option.name));
             require!(
                 variants.len() * values.len() <= MAX_VARIANTS,
@@ -170,9 +179,14 @@ impl TaskKind {
             Ok((name.to_owned(), self.option(name).ok_or_else(foreign)?.validate(value)?))
         });
         let valid = valid.collect::<Result<_>>()?;
-        require_moderate(&dataset.content).and_then(|()| (self.build)(dataset, &valid)).map_err(
-            |cause| Error::input(format!("{}: task `{}`: {cause}", dataset.origin, self.name)),
-        )
+        let build = |()| {
+            let mut problem = (self.build)(dataset, &valid)?;
+            let mut tasks = problem.instances.iter_mut().chain(&mut problem.practice);
+            tasks.try_for_each(|task| variant::apply(task, &valid)).map(|()| problem)
+        };
+        require_moderate(&dataset.content).and_then(build).map_err(|cause| {
+            Error::input(format!("{}: task `{}`: {cause}", dataset.origin, self.name))
+        })
     }
 }
 

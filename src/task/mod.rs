@@ -1,19 +1,25 @@
 //! The [`Task`] trait, with a file for each objective.
 
+mod adjacency;
 mod barycenter;
 mod brascamp_lieb;
+mod cca;
 mod centroids;
 mod check;
 mod clustering;
 mod completion;
 mod covariances;
 mod eigenvector;
+mod embedding;
 mod features;
 mod few_shot;
 mod gmml;
 mod kind;
+mod lanczos;
 mod leading;
 mod linear;
+mod low_rank;
+mod max_cut;
 mod moments;
 mod neighbours;
 mod on_test;
@@ -21,14 +27,17 @@ mod options;
 mod pairs;
 mod parallel;
 mod pca;
+mod phase_retrieval;
 mod precision;
 mod reid;
 mod similarity;
 mod softmax;
 mod solution;
 mod strategy;
+mod synchronization;
 pub mod synthetic;
 mod textbook;
+mod variant;
 
 pub use check::{check_gradient, check_hessian};
 pub use features::Features;
@@ -54,6 +63,12 @@ pub fn built_in() -> Vec<TaskKind> {
         reid::kind(),
         eigenvector::kind(),
         completion::kind(),
+        low_rank::kind(),
+        cca::kind(),
+        max_cut::kind(),
+        synchronization::kind(),
+        phase_retrieval::kind(),
+        embedding::kind(),
         gmml::kind(),
         brascamp_lieb::kind(),
         barycenter::kind(),

@@ -30,7 +30,7 @@ pub fn rounding(magnitude: f64, count: usize) -> f64 {
 
 /// Refuses data so large or so small that losses would overflow or vanish.
 pub fn require_moderate(content: &Content) -> Result<()> {
-    if let Content::Samples(samples) = content {
+    if let Content::Samples(samples) | Content::Views(samples, _) = content {
         let test = samples.test.iter().map(|test| ("test", test));
         [("training", &samples.train)].into_iter().chain(test).try_for_each(check_split)
     } else if let Content::Entries(entries) = content {

@@ -7,6 +7,7 @@ mod optimizers;
 mod references;
 mod runs;
 mod solve;
+mod structured;
 mod synthetic;
 mod tasks;
 mod tuning;
@@ -52,7 +53,11 @@ fn fixture(name: &str) -> PathBuf {
 fn expected(name: &str) -> Blocks {
     static FILE: std::sync::LazyLock<Document> =
         std::sync::LazyLock::new(|| Document::read(&fixture("expected.h5")).unwrap());
-    let array = FILE.arrays.get(name).unwrap_or_else(|| panic!("no array {name}"));
+    blocks_in(&FILE, name)
+}
+
+fn blocks_in(file: &Document, name: &str) -> Blocks {
+    let array = file.arrays.get(name).unwrap_or_else(|| panic!("no array {name}"));
     let mut sizes = array.shape.iter().rev().copied().chain([1; 3]);
     let [cols, rows, count] = std::array::from_fn(|_| sizes.next().unwrap());
     Blocks::from_slice(Shape::new(count, rows, cols), &array.values)

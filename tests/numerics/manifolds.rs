@@ -1,5 +1,7 @@
 //! The laws of a manifold, written once and run over all of them.
 
+use std::sync::Arc;
+
 use proptest::prelude::*;
 use rmo::linalg::{Blocks, Eigen, Rng, Shape, inverse, product, rng};
 use rmo::manifold::*;
@@ -7,7 +9,22 @@ use rmo::task::{HessianProduct, Sampling, Task, check_gradient, check_hessian};
 
 use super::{assert_close, assert_near, cases};
 
-fn all() -> Vec<Box<dyn Manifold>> {
+fn all() -> Vec<Arc<dyn Manifold>> {
+    let (tall, padded) = (Shape::new(2, 5, 3), Spd::with_sides(vec![3, 2]));
+    let variants: [(&dyn Manifold, &[Variant]); 6] = [
+        (&Stiefel(tall), &[Variant::Qr, Variant::Cayley]),
+        (&Grassmann(tall), &[Variant::Qr, Variant::Cayley]),
+        (&Rotations::new(2, 3), &[Variant::Qr, Variant::Cayley]),
+        (&Spheres::complex(2), &[Variant::Qr, Variant::Cayley]),
+        (&padded, &[Variant::SecondOrder, Variant::BuresWasserstein, Variant::LogEuclidean]),
+        (&mixed(), &[Variant::Cayley, Variant::LogEuclidean]),
+    ];
+    let variants =
+        variants.iter().flat_map(|(base, all)| all.iter().map(|&v| base.variant(v).unwrap()));
+    plain().into_iter().map(Arc::from).chain(variants).collect()
+}
+
+fn plain() -> Vec<Box<dyn Manifold>> {
     vec![
         Box::new(Grassmann(Shape::new(2, 7, 3))),
         Box::new(Stiefel(Shape::new(2, 7, 3))),
@@ -174,8 +191,7 @@ proptest! {
             assert_near(&manifold.transport(&from, &from, tangent.clone()), &tangent, 1e-12, "zero step");
             let moved = manifold.transport(&from, &to, tangent);
             assert_near(&manifold.project(&to, moved.clone()), &moved, 1e-12, "tangency");
-            let projects = !matches!(manifold.geometry(), Geometry::Spd | Geometry::Ball | Geometry::Euclidean);
-            assert!(moved.norm() < 1.0 + 1e-12 && (projects || moved.norm() > 1.0 - 1e-12));
+            assert!(moved.norm() < 1.0 + 1e-12);
         }
     }
 
@@ -199,6 +215,8 @@ proptest! {
             assert_eq!(exported.shape(), joined_shape(&manifold.parts()));
             assert_close(manifold.distance(&point, &manifold.import(exported)), 0.0, 1e-12);
             let written = manifold.export_tangent(&point, &tangent);
+            let pulled = manifold.pull_back(&point, written.clone());
+            assert_near(&manifold.export_gradient(&point, pulled), &written, 1e-11, "gradient");
             assert_near(&manifold.import_tangent(&point, written.clone()), &tangent, 1e-12, "tangent");
             if !has_part(&*manifold, Geometry::FixedRank) {
                 let velocity = slope(|t| manifold.export(&manifold.retract(&point, t, &tangent)));
@@ -236,6 +254,8 @@ proptest! {
             let from = manifold.random(rng);
             let [step, other] = [(); 2].map(|()| unit_tangent(manifold, &from, rng));
             let on_the_way = |t: f64| manifold.retract(&from, t, &step);
+            let far = manifold.random(rng);
+            assert_close(manifold.transport(&from, &far, other.clone()).norm(), 1.0, 1e-12);
             let to = manifold.import(manifold.export(&on_the_way(1.5)));
             let written = |tangent: &Tangent| manifold.export_tangent(&to, &manifold.transport(&from, &to, tangent.clone()));
             assert_near(&written(&step), &slope(|t| manifold.export(&on_the_way(1.5 + t))), 1e-7, "velocity");
@@ -262,10 +282,7 @@ proptest! {
     #[test]
     fn adjoints_equal_finite_differences(seed: u64, at_rest: bool) {
         for manifold in all() {
-            let Some(smooth) = manifold.differentiable() else {
-                assert!(has_part(&*manifold, Geometry::FixedRank));
-                continue;
-            };
+            let Some(smooth) = manifold.differentiable() else { continue };
             let rng = &mut rng(seed, "test");
             let point = manifold.random(rng);
             let [ambient, cotangent, other] = [(); 3].map(|()| Blocks::gaussian(manifold.shape(), rng));
@@ -303,12 +320,16 @@ proptest! {
 
 #[test]
 fn a_huge_or_ill_conditioned_step_stays_on_the_manifold() {
-    for manifold in all().into_iter().filter(|manifold| !has_part(&**manifold, Geometry::Spd)) {
+    let with = |variant| Stiefel(Shape::new(2, 7, 3)).variant(variant).unwrap();
+    let bounded = plain().into_iter().filter(|manifold| !has_part(&**manifold, Geometry::Spd));
+    let any_step = bounded.map(Arc::from).chain([with(Variant::Qr)]).map(|m| (m, 1e14));
+    // Cayley's transform inverts a matrix whose condition number is the step's square.
+    for (manifold, longest) in any_step.chain([(with(Variant::Cayley), 1e5)]) {
         let rng = &mut rng(0, "test");
         let point = manifold.random(rng);
         let rank_one = Blocks::from_fn(manifold.shape(), |_, i, j| ((i + 1) * (j + 2)) as f64);
         for tangent in [unit_tangent(&*manifold, &point, rng), manifold.project(&point, rank_one)] {
-            for scale in [1e2, 1e5, 1e9, 1e14] {
+            for scale in [1e2, 1e5, 1e9, 1e14].into_iter().filter(|&scale| scale <= longest) {
                 let end = manifold.retract(&point, scale, &tangent);
                 assert_close(manifold.infeasibility(&end), 0.0, 1e-11);
             }
@@ -333,6 +354,45 @@ fn nothing_drifts_in_a_hundred_thousand_steps() {
         }
         assert_close(manifold.infeasibility(&point), 0.0, 1e-13);
         assert!((0.01..5.0).contains(&manifold.distance(&start, &point)));
+    }
+}
+
+#[test]
+fn only_fixed_rank_lacks_adjoints() {
+    for manifold in plain() {
+        assert_eq!(manifold.differentiable().is_none(), has_part(&*manifold, Geometry::FixedRank));
+    }
+}
+
+#[test]
+fn steps_equal_those_of_pymanopt_geoopt_and_scipy() {
+    let (tall, spd) = (Shape::matrix(6, 3), Spd::new(1, 4));
+    let cases: [(&str, &dyn Manifold, Option<Variant>); 12] = [
+        ("pymanopt_stiefel", &Stiefel(tall), Some(Variant::Qr)),
+        ("pymanopt_grassmann", &Grassmann(tall), Some(Variant::Polar)),
+        ("pymanopt_rotations", &Rotations::new(1, 3), Some(Variant::Qr)),
+        ("pymanopt_oblique", &Spheres::oblique(6, 3), None),
+        ("pymanopt_spd", &spd, Some(Variant::SecondOrder)),
+        ("geoopt_euclidean_stiefel", &Stiefel(tall), Some(Variant::Qr)),
+        ("geoopt_canonical_stiefel", &Stiefel(tall), Some(Variant::Cayley)),
+        ("geoopt_spd", &spd, Some(Variant::SecondOrder)),
+        ("geoopt_spd_exp", &spd, Some(Variant::Exp)),
+        ("geoopt_ball", &Ball::new(1, 4), None),
+        ("scipy_bures_wasserstein", &spd, Some(Variant::BuresWasserstein)),
+        ("scipy_log_euclidean", &spd, Some(Variant::LogEuclidean)),
+    ];
+    for (name, base, variant) in cases {
+        let varied = variant.map(|variant| base.variant(variant).unwrap());
+        let manifold = varied.as_deref().unwrap_or(base);
+        let read = |what: &str| super::structured::expected(&format!("steps/{name}/{what}"));
+        let point = manifold.import(read("point"));
+        let tangent = manifold.import_tangent(&point, read("tangent"));
+        assert_near(
+            &manifold.export(&manifold.retract(&point, 1.0, &tangent)),
+            &read("end"),
+            1e-11,
+            name,
+        );
     }
 }
 

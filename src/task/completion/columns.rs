@@ -52,7 +52,7 @@ impl Columns {
         &self.rows[self.starts[column]..self.starts[column + 1]]
     }
 
-    fn values(&self, column: usize) -> &[f64] {
+    pub fn values(&self, column: usize) -> &[f64] {
         &self.values[self.starts[column]..self.starts[column + 1]]
     }
 
