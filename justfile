@@ -34,6 +34,15 @@ means *flags: build python
     env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 \
         .venv/bin/python benchmarks/peers/means.py {{ flags }}
 
+# Time rtr beside Pymanopt's trust regions
+trust-regions *tasks: build python
+    env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 \
+        .venv/bin/python benchmarks/peers/trust_regions.py {{ tasks }}
+
+# Time GMML, LMNN and ITML to one tolerance
+metric-learning *data: build python
+    .venv/bin/python benchmarks/metric_learning.py {{ data }}
+
 # Run the committed baseline again, and fail on a regression
 regress *flags: build
     rm -rf results/runs/regress
@@ -66,6 +75,7 @@ fixtures: python
     .venv/bin/python tests/fixtures/data/make_formats.py
     .venv/bin/python tests/fixtures/numerics/make.py
     .venv/bin/python tests/fixtures/numerics/structured.py
+    .venv/bin/python tests/fixtures/numerics/estimation.py
 
 [private]
 python:

@@ -66,7 +66,7 @@ fn run(
     let bare = |status, reason: &str| bare_run(entrant, seed, status, reason);
     let (measured, calibration) = match ready {
         Ready::Failed(cause) => return Ok(bare(Status::Failed, cause)),
-        Ready::Direct => calibrated(|| arena.measure_direct()),
+        Ready::Direct => calibrated(|| arena.measure_direct(seed)),
         Ready::Optimizer(method, settings) => {
             match method.shortfall(settings, arena.workload, arena.task().sampling()) {
                 // Settings from another case may need more than this one's budget.

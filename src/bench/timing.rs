@@ -56,11 +56,7 @@ impl Timing {
 fn time(arena: &Arena, ready: &Ready, seed: u64) -> f64 {
     match ready {
         Ready::Optimizer(method, settings) => arena.time(method, settings, seed),
-        Ready::Direct => {
-            let clock = Instant::now();
-            arena.tasks.iter().for_each(|task| drop(std::hint::black_box(task.solve_directly())));
-            clock.elapsed().as_secs_f64() / arena.tasks.len() as f64
-        }
+        Ready::Direct => arena.time_direct(seed),
         Ready::Failed(_) => f64::INFINITY,
     }
 }

@@ -132,6 +132,20 @@ impl Svd {
 
 /// The inverse of each square block.
 pub fn inverse(square: &Blocks) -> Blocks {
+    inverse_and_factors(square).0
+}
+
+/// The inverse of each square block, and the logarithm of its determinant's magnitude.
+pub fn inverse_and_log_determinant(square: &Blocks) -> (Blocks, Blocks) {
+    let ((inverse, factors), Shape { count, rows, .. }) =
+        (inverse_and_factors(square), square.shape());
+    let of_block =
+        |k, _, _| factors.block(k).iter().step_by(rows + 1).map(|pivot| pivot.abs().ln()).sum();
+    (inverse, Blocks::from_fn(Shape::new(count, 1, 1), of_block))
+}
+
+/// The inverses, and the LU factors that they come from.
+fn inverse_and_factors(square: &Blocks) -> (Blocks, Blocks) {
     let side = square.shape().rows;
     let (mut factors, mut out) = (square.clone(), Blocks::zeros(square.shape()));
     let need =
@@ -158,7 +172,7 @@ pub fn inverse(square: &Blocks) -> Blocks {
             });
         }
     });
-    out
+    (out, factors)
 }
 
 /// The lower triangular C with CCᵀ = A, for each positive definite block.

@@ -32,14 +32,14 @@ mod transpose;
 
 pub(crate) use blocks::with_short_length;
 pub use blocks::{Blocks, Shape};
-pub use decompose::{Eigen, cholesky, inverse, solve};
+pub use decompose::{Eigen, cholesky, inverse, inverse_and_log_determinant, solve};
 pub use functions::{exp, inverse_sqrt, polar};
 pub(crate) use functions::{exp_adjoint, inverse_sqrt_adjoint, polar_adjoint};
 pub(crate) use pool::release_buffers;
 pub(crate) use product::upper_product;
 pub use product::{Operand, add_product, product, symmetric_product};
 pub use real::Real;
-pub(crate) use real::{dot, sum};
+pub(crate) use real::{dot, ln, sum};
 pub use spectral::{Function, Solver, Spectra};
 
 /// The random number generator. Its stream is the same on every machine.

@@ -6,6 +6,7 @@
 mod averaging;
 mod batches;
 mod budget;
+mod classical;
 mod landing;
 pub(crate) mod learned;
 mod line_search;
@@ -38,6 +39,7 @@ mod warm_up;
 pub(crate) use batches::Batches;
 pub use batches::Draw;
 pub use budget::{Budget, MinBudget, Workload};
+pub(crate) use classical::method as classical;
 pub use method::{Family, Method, StepSize};
 pub use oracle::{Batch, Hessian, Oracle, Stop};
 pub use parameter::Parameter;

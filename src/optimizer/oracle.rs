@@ -259,6 +259,12 @@ impl<'a> Oracle<'a> {
         Ok((hessian.product)(tangent))
     }
 
+    /// The next point of the task's classical iteration. It is charged like a full gradient.
+    pub(super) fn classical_step(&mut self, point: &Point) -> Result<Point, Stop> {
+        self.charge(1, self.task.sampling().count())?;
+        self.task.classical_step(point).ok_or(Stop::Converged)
+    }
+
     /// Whether the budget covers so many more epochs. In seconds, that is at the pace so far.
     pub fn affords(&self, epochs: f64) -> bool {
         let work = epochs * self.task.sampling().epoch() as f64;

@@ -10,7 +10,7 @@ use super::marks::{MARKS, Passed, Stamp};
 use super::memory::Gauge;
 use super::{Arena, Run};
 use crate::manifold::Point;
-use crate::optimizer::{Method, Settings, Stop};
+use crate::optimizer::{Method, Settings, Stop, classical};
 use crate::task::{Scores, Solution, Task};
 
 /// One point of a run's curve.
@@ -76,6 +76,11 @@ impl Run<'_> {
 }
 
 impl Trace {
+    /// Times the task's own method on one instance.
+    fn of_task((index, classical): (usize, Run)) -> Self {
+        Self::direct(classical.task, index == 0).unwrap_or_else(|| classical.trace(index == 0))
+    }
+
     /// Times a task's direct solution, if it has one.
     fn direct(task: &dyn Task, with_memory: bool) -> Option<Self> {
         let (gauge, clock) = (with_memory.then(Gauge::start), Instant::now());
@@ -139,14 +144,18 @@ impl Arena {
         traces.map(|trace| trace.end().seconds).sum::<f64>() / self.tasks.len() as f64
     }
 
-    /// Times and evaluates the direct solution of every instance.
-    pub fn measure_direct(&self) -> Measured {
+    /// Times and evaluates the direct solution of every instance, or else its classical iteration.
+    pub fn measure_direct(&self, seed: u64) -> Measured {
         self.gather(
-            self.tasks
-                .iter()
-                .enumerate()
-                .filter_map(|(index, task)| Trace::direct(&**task, index == 0)),
+            self.runs(&classical(), &Settings::default(), seed).enumerate().map(Trace::of_task),
         )
+    }
+
+    /// The mean seconds of the same, which is not evaluated.
+    pub fn time_direct(&self, seed: u64) -> f64 {
+        let (method, settings) = (classical(), Settings::default());
+        let traces = self.runs(&method, &settings, seed).enumerate().map(Trace::of_task);
+        traces.map(|trace| trace.end().seconds).sum::<f64>() / self.tasks.len() as f64
     }
 
     fn gather(&self, mut traces: impl Iterator<Item = Trace>) -> Measured {

@@ -34,7 +34,11 @@ impl Task for Full<'_> {
     }
 
     fn hessian<'a>(&'a self, point: &'a Point, batch: &'a [usize]) -> Option<HessianProduct<'a>> {
-        self.task.hessian(point, batch)
+        self.task.train_hessian(point).or_else(|| self.task.hessian(point, batch))
+    }
+
+    fn classical_step(&self, point: &Point) -> Option<Point> {
+        self.task.classical_step(point)
     }
 
     fn train_loss(&self, point: &Point) -> f64 {

@@ -165,7 +165,7 @@ fn suboptimality(task: &dyn Task, end: &Iterate) -> Option<f64> {
 
 /// The built-in optimizer that a task names.
 pub fn built_in(name: &str) -> Result<Method> {
-    let methods = optimizer::built_in();
+    let methods = [optimizer::built_in(), vec![optimizer::classical()]].concat();
     let found = methods.iter().find(|method| method.name == name).cloned();
     found.ok_or_else(|| Error::unknown("optimizer", name, methods.iter().map(|m| &*m.name)))
 }

@@ -8,11 +8,11 @@ use super::leading::Leading;
 use super::linear::{Derivative, Head, Linear, Projected};
 use super::moments::Moment;
 use super::precision::rounding;
-use super::{Optimum, Options, Problem, Scores, TaskKind, TaskOption, synthetic};
+use super::{HessianProduct, Optimum, Options, Problem, Scores, TaskKind, TaskOption, synthetic};
 use crate::Result;
 use crate::data::Dataset;
 use crate::linalg::{Blocks, Shape, product};
-use crate::manifold::{Point, Stiefel, Tangent};
+use crate::manifold::{Point, Stiefel, Tangent, riemannian_hessian};
 
 pub fn kind() -> TaskKind {
     let summary = "sphere or Stiefel: the covariance's leading eigenvectors";
@@ -99,6 +99,14 @@ impl Head for Brockett {
         let image = head.train.times(point);
         let loss = -Moment::seen_given(point, &image).dot(&head.weights);
         (loss, manifold.gradient(point, product(&image, &head.weights) * -2.0))
+    }
+
+    fn train_hessian<'a>(
+        Linear { head, manifold, .. }: &'a Linear<Self>,
+        point: &'a Point,
+    ) -> Option<HessianProduct<'a>> {
+        let euclidean = |basis: &Blocks| product(&head.train.times(basis), &head.weights) * -2.0;
+        Some(riemannian_hessian(&**manifold, point, euclidean(point), euclidean))
     }
 
     fn rounding_error(task: &Linear<Self>, point: &Point) -> f64 {

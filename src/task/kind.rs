@@ -27,7 +27,7 @@ pub struct Problem {
     pub instances: Vec<Arc<dyn Task>>,
     /// What tuning and training may see.
     pub practice: Vec<Arc<dyn Task>>,
-    /// The name of the row for [`Task::solve_directly`].
+    /// The name of the row for [`Task::solve_directly`] or [`Task::classical_step`].
     pub direct: Option<&'static str>,
     /// What the user should know about how it was set up, a line each.
     pub notices: Vec<String>,

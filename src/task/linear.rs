@@ -72,6 +72,10 @@ pub trait Head: Send + Sync + Sized {
         mean_gradient(&task.features.all(), 2 * CHUNK, |part| task.gradient(point, part))
     }
 
+    fn train_hessian<'a>(_task: &'a Linear<Self>, _point: &'a Point) -> Option<HessianProduct<'a>> {
+        None
+    }
+
     /// Where pairs are sampled, this is their standard error, which no gap can be told from.
     fn rounding_error(task: &Linear<Self>, point: &Point) -> f64 {
         if !Self::PAIRS || evaluated_groups(task.features.count()).len() == 1 {
@@ -288,6 +292,10 @@ impl<H: Head> Task for Linear<H> {
 
     fn train_gradient(&self, point: &Point) -> (f64, Tangent) {
         H::train_gradient(self, point)
+    }
+
+    fn train_hessian<'a>(&'a self, point: &'a Point) -> Option<HessianProduct<'a>> {
+        H::train_hessian(self, point)
     }
 
     fn rounding_error(&self, point: &Point) -> f64 {

@@ -1,6 +1,7 @@
 //! The [`Task`] trait, with a file for each objective.
 
 mod adjacency;
+mod amari;
 mod barycenter;
 mod brascamp_lieb;
 mod cca;
@@ -9,19 +10,28 @@ mod check;
 mod clustering;
 mod completion;
 mod covariances;
+mod diagonalization;
 mod eigenvector;
 mod embedding;
 mod features;
 mod few_shot;
 mod gmml;
+mod ica;
+mod inputs;
+mod itml;
 mod kind;
 mod lanczos;
 mod leading;
 mod linear;
+mod lmnn;
 mod low_rank;
 mod max_cut;
+mod metric;
+mod mixture;
+mod mmc;
 mod moments;
 mod neighbours;
+mod network;
 mod on_test;
 mod options;
 mod pairs;
@@ -29,14 +39,18 @@ mod parallel;
 mod pca;
 mod phase_retrieval;
 mod precision;
+mod procrustes;
 mod reid;
 mod similarity;
 mod softmax;
 mod solution;
+mod standardized;
 mod strategy;
 mod synchronization;
 pub mod synthetic;
 mod textbook;
+mod tiles;
+mod tyler;
 mod variant;
 
 pub use check::{check_gradient, check_hessian};
@@ -72,6 +86,15 @@ pub fn built_in() -> Vec<TaskKind> {
         gmml::kind(),
         brascamp_lieb::kind(),
         barycenter::kind(),
+        procrustes::kind(),
+        ica::kind(),
+        tyler::kind(),
+        diagonalization::kind(),
+        mixture::kind(),
+        network::kind(),
+        mmc::kind(),
+        lmnn::kind(),
+        itml::kind(),
     ]
 }
 
@@ -188,6 +211,11 @@ pub trait Task: Send + Sync {
         (self.train_loss(point), self.gradient(point, &self.sampling().all()).1)
     }
 
+    /// The Hessian of [`Self::train_loss`] for solving, if there is a faster way than the samples.
+    fn train_hessian<'a>(&'a self, _point: &'a Point) -> Option<HessianProduct<'a>> {
+        None
+    }
+
     /// A bound on the rounding error of [`Self::train_loss`], if that is more than its last digits.
     fn rounding_error(&self, _point: &Point) -> f64 {
         0.0
@@ -236,6 +264,12 @@ pub trait Task: Send + Sync {
 
     /// An answer without iteration, timed as the row that [`Problem::direct`] names.
     fn solve_directly(&self) -> Option<Point> {
+        None
+    }
+
+    /// One step of a classical iteration over all samples, such as EM. If there is no direct answer,
+    /// that row takes these steps from the optimizers' start, and each costs an epoch of their budget.
+    fn classical_step(&self, _point: &Point) -> Option<Point> {
         None
     }
 }

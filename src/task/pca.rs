@@ -9,11 +9,11 @@ use super::linear::{Derivative, Head, Linear, Projected};
 use super::moments::Moment;
 use super::precision::rounding;
 use super::synthetic::{SPECTRUM, planted_axes};
-use super::{Optimum, Options, Problem, Scores, TaskKind, TaskOption};
+use super::{HessianProduct, Optimum, Options, Problem, Scores, TaskKind, TaskOption};
 use crate::Result;
 use crate::data::Dataset;
 use crate::linalg::{Blocks, Shape};
-use crate::manifold::{Grassmann, Point, Tangent};
+use crate::manifold::{Grassmann, Point, Tangent, riemannian_hessian};
 
 pub fn kind() -> TaskKind {
     let summary = "Grassmann: the subspace that reconstructs the samples best";
@@ -81,6 +81,14 @@ impl Head for Reconstruction {
         let image = head.train.times(point);
         let loss = head.train.total() - Moment::seen_given(point, &image).trace();
         (loss, manifold.gradient(point, image * -2.0))
+    }
+
+    fn train_hessian<'a>(
+        Linear { head, manifold, .. }: &'a Linear<Self>,
+        point: &'a Point,
+    ) -> Option<HessianProduct<'a>> {
+        let euclidean = |basis: &Blocks| head.train.times(basis) * -2.0;
+        Some(riemannian_hessian(&**manifold, point, euclidean(point), euclidean))
     }
 
     /// The loss is what is left of the total variance, so it has that sum's error.

@@ -6,7 +6,7 @@ use crate::manifold::{Point, Tangent};
 
 /// What measures best for a task that has no closed form.
 pub enum Strategy<'a> {
-    /// The built-in optimizer of this name.
+    /// The built-in optimizer of this name, or `classical` for [`Task::classical_step`].
     Optimizer(&'static str),
     /// That optimizer on an easier task, which has the same minimisers and stores them alike.
     Relaxation(&'static str, Box<dyn Task>),

@@ -81,6 +81,10 @@ impl Task for Varied {
         self.has_own_metric.then(|| self.task.hessian(point, batch))?
     }
 
+    fn train_hessian<'a>(&'a self, point: &'a Point) -> Option<HessianProduct<'a>> {
+        self.has_own_metric.then(|| self.task.train_hessian(point))?
+    }
+
     fn train_gradient(&self, point: &Point) -> (f64, Tangent) {
         match self.has_own_metric {
             true => self.task.train_gradient(point),
@@ -116,5 +120,6 @@ impl Task for Varied {
         fn start(rng: &mut Rng) -> Point;
         fn scores(point: &Point) -> Scores;
         fn solve_directly() -> Option<Point>;
+        fn classical_step(point: &Point) -> Option<Point>;
     }
 }

@@ -1,6 +1,7 @@
 //! The mathematics against closed forms, finite differences, NumPy, scikit-learn and Geoopt.
 
 mod allocation;
+mod estimation;
 mod linalg;
 mod manifolds;
 mod optimizers;

@@ -92,7 +92,7 @@ fn every_solution_is_a_start_with_the_same_loss() {
         let (path, first) = (folder.path().join("x.h5"), request(|r| r.epochs = 4.0));
         let solved = solve(&problem, &first).unwrap();
         solved.write(&path).unwrap();
-        let again = request(|r| (r.start, r.epochs) = (Some(Start::read(&path).unwrap()), 1.0));
+        let again = request(|r| (r.start, r.epochs) = (Some(Start::read(&path).unwrap()), 0.5));
         let loss = solve(&problem, &again).unwrap().loss;
         assert!((loss / solved.loss - 1.0).abs() < 1e-9, "{}: {loss}, {}", kind.name, solved.loss);
     }

@@ -1,10 +1,11 @@
 //! SPD matrices whose training mean is exactly a planted one.
 
 use super::keys::{Generator, Key, Keys};
-use super::parts::{Rotation, deviations, labels, scale_columns, spd_samples};
+use super::parts::{Rotation, deviations, labels, spd_samples};
 use crate::Result;
 use crate::data::Content;
 use crate::linalg::{Blocks, Shape, exp, inverse_sqrt, product, symmetric_product};
+use crate::task::standardized::scale_columns;
 
 /// The noise multiplies a sample's condition number by about e^(4·noise). With the largest
 /// `condition`, any more would make samples singular to rounding.

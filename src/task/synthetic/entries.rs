@@ -5,9 +5,10 @@ use rand::seq::SliceRandom;
 use rand_distr::StandardNormal;
 
 use super::keys::{Generator, Key, Keys};
-use super::parts::{deviations, scale_columns};
+use super::parts::deviations;
 use crate::data::{Content, Entries, Entry};
 use crate::linalg::{Blocks, Shape, dot};
+use crate::task::standardized::scale_columns;
 use crate::{Error, Result};
 
 /// A `d`×`n` matrix of rank `rank`, whose squared singular values fall geometrically by `condition`

@@ -1,9 +1,10 @@
 //! A generic Brascamp–Lieb datum.
 
 use super::keys::{Generator, Key, Keys};
-use super::parts::{Rotation, deviations, scale_columns};
+use super::parts::{Rotation, deviations};
 use crate::data::{Content, WeightedMap};
 use crate::linalg::{Blocks, Shape, exp, product};
+use crate::task::standardized::scale_columns;
 use crate::{Error, Result};
 
 /// `n` Gaussian maps from ℝᵈ onto ℝ^`rank`, with equal weights. Their common domain is stretched by

@@ -74,14 +74,6 @@ impl Rotation {
     }
 }
 
-/// Multiplies each column by its factor.
-pub(super) fn scale_columns(mut rows: Blocks, factors: &[f64]) -> Blocks {
-    for row in rows.rows_mut() {
-        row.iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor);
-    }
-    rows
-}
-
 /// Rows as samples, of which the last `test_count` are the test split. Classes are named by their numbers.
 pub fn vector_samples(rows: &Blocks, labels: Option<&[usize]>, test_count: usize) -> Content {
     samples(SampleShape::Vector(rows.shape().cols), rows, labels, test_count)

@@ -1,9 +1,10 @@
 //! Gaussian vectors: with a given spectrum, or in classes.
 
 use super::keys::{Generator, Key, Keys};
-use super::parts::{Rotation, deviations, labels, scale_columns, vector_samples};
+use super::parts::{Rotation, deviations, labels, vector_samples};
 use crate::data::Content;
 use crate::linalg::{Blocks, Shape, cholesky, inverse, product, symmetric_product};
+use crate::task::standardized::scale_columns;
 use crate::{Error, Result};
 
 /// Vectors whose variances along planted axes fall geometrically from 1 to 1/`condition`. Those
