@@ -1,8 +1,8 @@
 """Times `rmo solve` beside pyRiemann on Karcher and Wasserstein means. Run it by `just means`.
 
 Both sides get one thread, the same matrices and a tolerance of 1e-8, and the fastest of several
-repeats counts. rmo's time is that of preparing the matrices and solving; neither side's includes
-reading a file. A row fails if the two means differ.
+repeats counts. rmo's time is given for solving alone, and with the factorisations that come
+before it. Neither side's includes reading a file. A row fails if the two means differ.
 """
 
 import argparse
@@ -72,8 +72,8 @@ def main() -> None:
     parser.add_argument("--rmo", type=Path, default=ROOT / "target/release/rmo")
     parser.add_argument("--repeats", type=int, default=5)
     args = parser.parse_args()
-    print("| Mean | Data | Size | rmo, ms | Solving alone | pyRiemann, ms | Lead |")
-    print("|---|---|---|--:|--:|--:|--:|")
+    print("| Mean | Data | Size | rmo, ms | With set-up | pyRiemann, ms | Lead | With set-up |")
+    print("|---|---|---|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         data = Path(folder) / "data.h5"
         for name, (x, y) in cases():
@@ -86,14 +86,16 @@ def main() -> None:
             ]:
                 ours = [with_rmo(args.rmo, task, data) for _ in range(args.repeats)]
                 theirs = [with_pyriemann(task, groups) for _ in range(args.repeats)]
-                whole, solving, means = min(ours, key=lambda run: run[0])
+                whole, _, means = min(ours, key=lambda run: run[0])
+                solving = min(run[1] for run in ours)
                 peer, expected = min(theirs, key=lambda run: run[0])
                 miss = np.linalg.norm(means - expected) / np.linalg.norm(expected)
                 if not miss < AGREEMENT:
                     raise SystemExit(f"the {mean} means of {name} differ by {miss:.1e}")
                 size = f"{len(x)} × {x.shape[1]}×{x.shape[1]}"
-                times = " | ".join(f"{1e3 * seconds:.1f}" for seconds in (whole, solving, peer))
-                print(f"| {mean} | {name} | {size} | {times} | {peer / whole:.1f}× |", flush=True)
+                times = " | ".join(f"{1e3 * seconds:.1f}" for seconds in (solving, whole, peer))
+                leads = f"{peer / solving:.1f}× | {peer / whole:.1f}×"
+                print(f"| {mean} | {name} | {size} | {times} | {leads} |", flush=True)
 
 
 if __name__ == "__main__":

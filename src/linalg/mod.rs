@@ -40,6 +40,7 @@ pub(crate) use product::upper_product;
 pub use product::{Operand, add_product, product, symmetric_product};
 pub use real::Real;
 pub(crate) use real::{dot, ln, sum};
+pub(crate) use root::root;
 pub use spectral::{Function, Solver, Spectra};
 
 /// The random number generator. Its stream is the same on every machine.

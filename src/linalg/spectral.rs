@@ -5,7 +5,7 @@ use super::lanes::{self, LANES};
 use super::logarithm::logarithm;
 use super::real::ln;
 use super::root::root;
-use super::{Blocks, Eigen, Shape, product, symmetric_product};
+use super::{Blocks, Eigen, Shape, inverse, product, symmetric_product};
 
 /// A function of a positive definite matrix S, and the number that it gives to a loss.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -30,7 +30,9 @@ impl Function {
     fn by_products(self, factor: &Blocks, matrix: &Blocks) -> Option<(f64, Blocks)> {
         match self {
             Self::Logarithm => logarithm(matrix).map(|image| (image.dot(&image), image)),
-            Self::Root => root(factor, matrix).map(|image| (image.trace(), image)),
+            Self::Root => {
+                root(factor, &inverse(factor).transposed()).map(|image| (image.trace(), image))
+            }
         }
     }
 }
@@ -200,8 +202,7 @@ impl<'a, F: Fn(usize) -> (&'a [f64], &'a [f64])> Spectra<F> {
             };
             let total = |eigen: &Eigen| eigen.values.map(|value| f.of(value).0).iter().sum();
             let Some((sums, weight, target)) = &mut sink else {
-                let root = (f == Function::Root).then(|| root(&factor, &matrix)).flatten();
-                *trace = root.map_or_else(|| total(&decompose(false)), |root| root.trace());
+                *trace = total(&decompose(false));
                 continue;
             };
             let mapped;

@@ -9,7 +9,8 @@ use super::{
 use crate::Result;
 use crate::data::{Dataset, Wanted};
 use crate::linalg::{
-    Blocks, Function, Rng, Spectra, cholesky, inverse, product, symmetric_product,
+    Blocks, Eigen, Function, Rng, Shape, Spectra, cholesky, inverse, product, root,
+    symmetric_product,
 };
 use crate::manifold::{Manifold, Point, Spd, Tangent};
 
@@ -36,6 +37,8 @@ struct Barycenter {
 struct Factors {
     factors: Blocks,
     traces: Blocks,
+    /// C⁻ᵀ, for matrices too large for the SIMD lanes.
+    inverses: Option<Blocks>,
     /// The arithmetic mean of the samples.
     mean: Blocks,
 }
@@ -58,18 +61,64 @@ impl Factors {
         let share = (factors.shape().count as f64).recip();
         let mean = covariances::class_sums(&factors, None, |_| share);
         let traces = factors.block_dots(&factors);
-        Self { factors: covariances::aligned(factors, &mean, None), traces, mean }
+        let is_large = !covariances::fits_lanes(factors.shape().rows);
+        let inverses = is_large.then(|| covariances::inverse_transposed(&factors));
+        Self { factors: covariances::aligned(factors, &mean, None), traces, inverses, mean }
+    }
+
+    /// The trace of each (LᵀXL)^½. Their mean is subtracted from `gradient`.
+    fn roots(&self, point: &Point, batch: &[usize], mut gradient: Option<&mut Blocks>) -> Blocks {
+        let (shape, share) = (point.shape(), (batch.len() as f64).recip());
+        let by_spectra = |batch: &[usize], gradient: Option<&mut Blocks>| {
+            let factors = |k: usize| (&point[..], self.factors.block(batch[k]));
+            let spectra = Spectra::new(shape.rows, batch.len(), factors);
+            match gradient {
+                Some(sum) => spectra.accumulate(Function::Root, -share, sum, |_| 0),
+                None => spectra.traces(Function::Root),
+            }
+        };
+        let Some(inverses) = &self.inverses else { return by_spectra(batch, gradient) };
+        let (transposed, whitener) = (point.transposed(), inverse(point));
+        Blocks::from_fn(Shape::matrix(1, batch.len()), |_, _, k| {
+            let times =
+                |left, all: &Blocks| product(left, &Blocks::from_slice(shape, all.block(batch[k])));
+            let Some(root) = root(&times(&transposed, &self.factors), &times(&whitener, inverses))
+            else {
+                return by_spectra(&batch[k..=k], gradient.as_deref_mut())[0];
+            };
+            gradient
+                .iter_mut()
+                .for_each(|sum| sum.update(&root, move |sum, root| sum - share * root));
+            root.trace()
+        })
+    }
+
+    /// A factor of the barycenter M up to the third power of the samples' spread.
+    ///
+    /// With X = (I + Z)M(I + Z), the arithmetic mean A is M + K, where K = mean ZMZ. To first order
+    /// Z solves ZA + AZ = X − A, and A(A + K)⁻¹A is A − K in a form that stays positive definite.
+    fn approximate_barycenter(&self) -> Point {
+        let (Eigen { values, vectors }, shape) = (Eigen::of(&self.mean), self.mean.shape());
+        let diagonal = Blocks::from_fn(shape, |_, i, j| f64::from(i == j) * values[i]);
+        let weights = Blocks::from_fn(shape, |_, i, j| values[j].sqrt() / (values[i] + values[j]));
+        let term = |factor: &[f64]| {
+            let turned = product(&vectors, &Blocks::from_slice(shape, factor));
+            let mut z = symmetric_product(&turned, turned.t()) - &diagonal;
+            z.update(&weights, |apart, weight| apart * weight);
+            symmetric_product(&z, z.t())
+        };
+        let share = (self.traces.len() as f64).recip();
+        let sum = self
+            .factors
+            .blocks()
+            .fold(diagonal.clone(), |sum, factor| sum.plus(share, &term(factor)));
+        product(&product(vectors.t(), &diagonal), &covariances::inverse_transposed(&cholesky(&sum)))
     }
 
     /// The loss. The mean of (LᵀXL)^½ is subtracted from `gradient`.
     fn loss(&self, point: &Point, batch: &[usize], gradient: Option<&mut Blocks>) -> f64 {
         let share = (batch.len() as f64).recip();
-        let factors = |k: usize| (&point[..], self.factors.block(batch[k]));
-        let spectra = Spectra::new(point.shape().rows, batch.len(), factors);
-        let mut terms = match gradient {
-            Some(sum) => spectra.accumulate(Function::Root, -share, sum, |_| 0),
-            None => spectra.traces(Function::Root),
-        };
+        let mut terms = self.roots(point, batch, gradient);
         let own = point.dot(point);
         for (term, &sample) in terms.iter_mut().zip(batch) {
             *term = own + self.traces[sample] - 2.0 * *term;
@@ -148,8 +197,10 @@ impl Task for Barycenter {
 /// M ← TMT, where T is the mean of the transport maps from M to the samples (Álvarez-Esteban, del
 /// Barrio, Cuesta-Albertos and Matrán, 2016). On the factor that is L ← TL = L − L⁻ᵀg.
 impl FixedPoint for Barycenter {
+    /// For small matrices a better guess would cost as much as the step that it saves.
     fn guess(&self) -> Point {
-        cholesky(&self.train.mean)
+        let refined = self.train.inverses.is_some().then(|| self.train.approximate_barycenter());
+        refined.filter(Blocks::is_finite).unwrap_or_else(|| cholesky(&self.train.mean))
     }
 
     fn step(&self, point: &Point, gradient: &Tangent) -> Blocks {

@@ -12,6 +12,9 @@ use crate::linalg::{Blocks, Shape, Solver, Spectra, cholesky, product, symmetric
 use crate::manifold::Point;
 use crate::{Error, Result};
 
+/// The matrices that the SIMD lanes take at once.
+const LANE_GROUP: usize = 32;
+
 /// The samples of a data set of SPD matrices, and their side.
 pub fn samples(dataset: &Dataset) -> Result<(&Arc<Samples>, usize)> {
     if let Content::Samples(samples) = &dataset.content
@@ -75,12 +78,16 @@ pub fn aligned(factors: Blocks, centres: &Blocks, labels: Option<&[usize]>) -> B
     if turned.is_finite() { turned } else { factors }
 }
 
-/// Samples in one part of a parallel sum: whole groups of SIMD lanes, and enough to be worth a thread.
+/// Whether matrices of this side go through the SIMD lanes, given enough to fill them.
+pub fn fits_lanes(side: usize) -> bool {
+    Solver::fastest(side, LANE_GROUP) == Solver::Lanes
+}
+
+/// Samples in one part of a parallel sum: whole groups of lanes, and enough to be worth a thread.
 pub fn part_size(side: usize) -> usize {
-    match Solver::fastest(side, usize::MAX / side.pow(2).max(32)) {
-        Solver::Lanes => ((1 << 17) / side.pow(3)).max(1).next_multiple_of(32),
-        Solver::Faer => 1,
-    }
+    /// The samples times their side cubed that take about a tenth of a millisecond.
+    const MIN_WORK: usize = 1 << 17;
+    if fits_lanes(side) { (MIN_WORK / side.pow(3)).next_multiple_of(LANE_GROUP) } else { 1 }
 }
 
 /// `--init`. `scaled` is I times the geometric mean of the data's eigenvalues, so that units do not
