@@ -52,14 +52,11 @@ pub fn find_within(tasks: &[Arc<dyn Task>], epochs: f64, announce: &dyn Fn(f64))
     let starts = if tasks.len() == 1 { STARTS } else { 1 };
     let free = FREE_OPERATIONS / (count * operations(first));
     let allowance = epochs.max(free).min(starts as f64 * MAX_EPOCHS).floor();
-    let clock = Instant::now();
     let searches: Vec<_> =
         tasks.par_iter().map(|task| Search::new(&**task, allowance, starts)).collect();
-    // Each has evaluated one loss, and a gradient takes about twice as long.
-    let seconds = 2.0 * clock.elapsed().as_secs_f64() * allowance;
     let optima: Vec<Optimum> = tasks.par_iter().map(|task| task.optimum()).collect();
     if !matches!(optima[0], Optimum::At(_)) {
-        announce(seconds);
+        announce(searches[0].seconds_per_epoch() * allowance * count);
     }
     let each = searches.par_iter().zip(optima).map(|(search, optimum)| search.reference(optimum));
     let (optima, capped): (Vec<Reference>, Vec<bool>) = each.unzip();
@@ -87,6 +84,11 @@ fn operations(task: &dyn Task) -> f64 {
     sampling.epoch() as f64 * (per_term as f64 + OVERHEAD[0]) + OVERHEAD[1]
 }
 
+fn timed_loss(task: &dyn Task, point: &Point) -> (f64, f64) {
+    let clock = Instant::now();
+    (task.train_loss(point), clock.elapsed().as_secs_f64())
+}
+
 /// A point that may be the optimum.
 struct Candidate {
     point: Point,
@@ -105,12 +107,23 @@ struct Search<'a> {
     /// The typical start, and its loss.
     start: Point,
     start_loss: f64,
+    /// The time that this loss took.
+    seconds: f64,
 }
 
 impl<'a> Search<'a> {
     fn new(task: &'a dyn Task, allowance: f64, starts: u64) -> Self {
         let start = start(task, Reference::SEED);
-        Self { task, allowance, starts, start_loss: task.train_loss(&start), start }
+        let (start_loss, seconds) = timed_loss(task, &start);
+        Self { task, allowance, starts, start, start_loss, seconds }
+    }
+
+    /// An estimate: a gradient takes about twice as long as a loss.
+    fn seconds_per_epoch(&self) -> f64 {
+        /// A briefer timing is mostly cold caches and the start of threads, so it is repeated.
+        const RELIABLE_SECONDS: f64 = 0.1;
+        let repeats = if self.seconds < RELIABLE_SECONDS { 0..2 } else { 0..0 };
+        2.0 * repeats.map(|_| timed_loss(self.task, &self.start).1).fold(self.seconds, f64::min)
     }
 
     /// The reference, and whether it is capped.
@@ -222,11 +235,11 @@ impl<'a> Search<'a> {
         if best.bound.is_some() {
             best = self.polish(best);
         }
-        if self.is_exact(&best) || self.starts == 1 || start_of(1) == self.start {
+        if best.capped || self.is_exact(&best) || self.starts == 1 || start_of(1) == self.start {
             return best;
         }
         let epochs = (self.allowance - best.epochs) / (self.starts - 1) as f64;
-        if best.capped || epochs < 2.0 {
+        if epochs < 2.0 {
             return Candidate { capped: true, ..best };
         }
         let others = (1..self.starts).into_par_iter();

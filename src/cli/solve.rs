@@ -176,7 +176,7 @@ fn summary(solved: &Solved) -> String {
         .suboptimality
         .map(|bound| format!("{:<18} {bound:.1e}{certified}\n", "suboptimality"));
     format!(
-        "{verdict}: {method} took {work}{seconds:.4} s\n{:<18} {loss}\n{:<18} {gradient_norm:.1e}\n",
+        "{verdict}: {method} took {work}{seconds:.4} s\n{:<18} {loss:?}\n{:<18} {gradient_norm:.1e}\n",
         "loss", "gradient_norm"
     ) + &bound.unwrap_or_default()
 }

@@ -101,9 +101,11 @@ pub fn start(factors: &Blocks, count: usize, options: &Options) -> Point {
     let Shape { count: samples, rows: side, .. } = factors.shape();
     let diagonals = factors.blocks().flat_map(|factor| factor.iter().step_by(side + 1));
     // The geometric mean of the factors' diagonals is the root of that of the eigenvalues.
+    // Dividing by one of them keeps the logarithms small, and so their rounding errors.
+    let logarithms = diagonals.map(|entry| (entry / factors[0]).ln());
     let root = match options.choice("init") {
         Some("identity") => 1.0,
-        _ => (diagonals.map(|entry| entry.ln()).sum::<f64>() / (samples * side) as f64).exp(),
+        _ => factors[0] * (logarithms.sum::<f64>() / (samples * side) as f64).exp(),
     };
     Blocks::identity(Shape::new(count, side, side)) * root
 }
