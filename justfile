@@ -64,6 +64,11 @@ gate *flags: build
     cargo build --release --example slowed
     python3 benchmarks/gate/measure.py "$@"
 
+# Count how often a named winner stays best under other seeds and more trials
+[positional-arguments]
+verdict *flags: build
+    python3 benchmarks/verdict/measure.py "$@"
+
 # Rerun the paper's experiments, or the named ones, into results/paper
 reproduce *names: build
     benchmarks/paper/run {{ names }}

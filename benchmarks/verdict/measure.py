@@ -1,6 +1,6 @@
 """Counts how often a named winner stays best under other seeds and four times the trials.
 
-Each case is run twice with every optimizer. Verdicts are taken from the first run, for the whole
+Each case is run twice. Verdicts are taken from the first run, for the whole
 table and for random smaller ones, whose races are closer. A winner stays best if its median in the
 second run is within a factor of 1.2 of the best median among the same optimizers.
 """
@@ -33,6 +33,8 @@ PROBLEMS = (
     ("softmax", "synthetic:n=300,d=10"),
 )
 EPOCHS = (2, 6, 20)
+# Each family but the learned one, whose training would take most of the time.
+OPTIMIZERS = "rsgd,rsgdm,rsvrg,rsrg,rasa,radam,rdog,muon,rgd,rcg,rlbfgs"
 
 Row = dict[str, str]
 
@@ -71,7 +73,7 @@ def winner(rmo: Path, folder: Path, names: list[str]) -> str | None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rmo", type=Path, default=Path("target/release/rmo"))
-    parser.add_argument("--optimizers", default="all")
+    parser.add_argument("--optimizers", default=OPTIMIZERS)
     parser.add_argument("--tune-for", choices=["gap", "target"], default="gap")
     parser.add_argument("--tables", type=int, default=10, help="random tables of each size")
     parser.add_argument("--keep", type=Path, help="leave the output folders here")

@@ -50,7 +50,9 @@ fn preparation(
     manifests: &[Manifest],
 ) -> Vec<String> {
     let of = |division| rows.iter().filter(move |row| row.division == Some(division));
-    let epochs = |division| match range(of(division).filter_map(|row| effort(row))) {
+    let epochs = |division| match range(
+        of(division).filter_map(|row| effort(row)).filter(|&epochs| epochs > 0.0),
+    ) {
         range if range.is_empty() => range,
         range => format!(", which took {range} epochs for each method and case"),
     };
@@ -72,8 +74,7 @@ fn preparation(
     }
     if of(Division::Trained).next().is_some() {
         let names = joined(of(Division::Trained).map(|row| row.optimizer.clone()));
-        sentences
-            .push(format!("We trained {names} on the case itself{}.", epochs(Division::Trained)));
+        sentences.push(format!("We trained {names} on each case{}.", epochs(Division::Trained)));
     }
     if sentences.is_empty() {
         sentences.push("No method was tuned or trained on the cases.".into());

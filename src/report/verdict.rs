@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use super::comparison::{Comparison, Objective, effort};
 use super::number::{self, significant};
 use crate::bench::median;
-use crate::bench::rows::{Results, Status, SummaryRow};
+use crate::bench::rows::{Division, Results, Status, SummaryRow};
 
 /// The factor by which a winner's median must beat every other. More trials commonly gain a rival
 /// a factor of 1.2, and other seeds as much again.
@@ -173,7 +173,7 @@ fn more_effort(leader: &SummaryRow, rivals: &[&SummaryRow]) -> Option<String> {
 }
 
 fn nothing_tuned(comparison: &Comparison) -> Option<String> {
-    let untouched = |row: &&SummaryRow| effort(row) == Some(0.0) && row.training_s.is_none();
+    let untouched = |row: &&SummaryRow| row.division <= Some(Division::Untuned);
     let sentence = "Nothing was tuned on this case, so this compares settings and not methods.";
     comparison.ranking.iter().all(untouched).then(|| sentence.into())
 }

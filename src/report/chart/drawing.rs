@@ -10,7 +10,7 @@ pub const BLACK: Colour = [0; 3];
 pub const WHITE: Colour = [0xFF; 3];
 
 /// The opacity of a band, which lets the lines and bands behind it show.
-pub const BAND_OPACITY: f64 = 0.15;
+pub const BAND_OPACITY: f64 = 0.11;
 
 /// An exponent's size, and how far it is raised, as shares of the size of its text.
 pub const EXPONENT_SIZE: f64 = 0.8;

@@ -1,7 +1,7 @@
 //! From a chart to a drawing.
 
 use super::axis::Axis;
-use super::drawing::{Anchor, BLACK, Drawing, Group, Label, Point, Shape, Stroke};
+use super::drawing::{Anchor, BLACK, Colour, Drawing, Group, Label, Point, Shape, Stroke};
 use super::model::{Chart, Mark, Panel, Series};
 use super::pen::Pen;
 
@@ -35,6 +35,9 @@ const SWATCH: f64 = 21.0;
 /// Markers on each line.
 const MARKERS: usize = 5;
 
+/// A black band would be twice as dark as the others.
+const BAND_OF_BLACK: Colour = [0x78; 3];
+
 const FRAME: Stroke = Stroke::solid(BLACK, 0.5);
 const GRID: Stroke = Stroke::solid([0xE4; 3], 0.4);
 const LEVEL: Stroke = Stroke { colour: [0x70; 3], width: 0.5, dashes: &[2.0, 2.0] };
@@ -51,7 +54,7 @@ impl Chart {
             level_names.shapes.extend(frame.level_names());
         }
         let entries = self.entries();
-        let legend = matches!(self, Self::Stacked(_)).then(|| Legend::new(&entries, bottom));
+        let legend = matches!(self, Self::Stacked(_)).then(|| Legend::new(&entries, bottom + PAD));
         let group = |(index, &(name, pen)): (usize, &(&str, Pen))| {
             let stagger = (index as f64 + 0.5) / entries.len() as f64;
             let mut shapes = Vec::new();
@@ -68,7 +71,7 @@ impl Chart {
         let series = series.into_iter().map(|(_, group)| group);
         Drawing {
             width: WIDTH,
-            height: (bottom + legend.map_or(0.0, |legend| legend.height) + PAD).ceil(),
+            height: (bottom + legend.map_or(0.0, |legend| PAD + legend.height) + PAD).ceil(),
             groups: [axes].into_iter().chain(series).chain([level_names]).collect(),
         }
     }
@@ -214,6 +217,7 @@ impl Frame<'_> {
         let placed = |points: &[Point]| Vec::from_iter(points.iter().map(|&at| self.place(at)));
         let (pen, colour, line) = (series.pen, series.pen.stroke.colour, placed(&series.line));
         if !series.band.is_empty() {
+            let colour = if colour == BLACK { BAND_OF_BLACK } else { colour };
             shapes.push(Shape::Band { outline: placed(&series.band), colour });
         }
         if line.len() > 1 {

@@ -19,7 +19,7 @@ const COLOURS: [Colour; 8] = [
 const HIGHLIGHT: Colour = [0xD5, 0x5E, 0x00];
 
 /// The corners of each marker around its centre, in radii. The first is a circle.
-const MARKERS: [&[Point]; 7] = [
+const MARKERS: [&[Point]; 8] = [
     &[],
     &[(-0.85, -0.85), (0.85, -0.85), (0.85, 0.85), (-0.85, 0.85)],
     &[(0.0, -1.2), (1.1, 0.8), (-1.1, 0.8)],
@@ -27,6 +27,7 @@ const MARKERS: [&[Point]; 7] = [
     &[(0.0, 1.2), (1.1, -0.8), (-1.1, -0.8)],
     &[(1.2, 0.0), (-0.8, 1.1), (-0.8, -1.1)],
     &[(-1.2, 0.0), (0.8, 1.1), (0.8, -1.1)],
+    &[(-1.1, -1.1), (1.1, -1.1), (-1.1, 1.1), (1.1, 1.1)],
 ];
 const MARKER_RADIUS: f64 = 1.9;
 
@@ -34,7 +35,15 @@ const MARKER_RADIUS: f64 = 1.9;
 const DASHES: [&[f32]; 5] = [&[], &[3.5, 1.5], &[4.5, 1.3, 1.0, 1.3], &[1.0, 1.3], &[7.0, 2.0]];
 
 /// The families whose colours are the same in every large report.
-const FAMILIES: [&str; 5] = ["sgd", "variance-reduced", "adaptive", "full-gradient", "learned"];
+const FAMILIES: [&str; 7] = [
+    "sgd",
+    "variance-reduced",
+    "adaptive",
+    "full-gradient",
+    "learned",
+    "orthogonal",
+    "parameter-free",
+];
 
 /// How a series is drawn.
 #[derive(Debug, Clone, Copy)]

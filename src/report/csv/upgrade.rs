@@ -6,10 +6,12 @@ use crate::bench::rows::{Division, SummaryRow};
 const DIRECT: [&str; 2] = ["closed-form", "class-mean"];
 
 /// Its optimizers by family.
-const FAMILIES: [(&str, &[&str]); 4] = [
-    ("sgd", &["rsgd", "rsgdm", "rsgdm-plus", "muon", "landing"]),
+const FAMILIES: [(&str, &[&str]); 6] = [
+    ("sgd", &["rsgd", "rsgdm", "rsgdm-plus"]),
+    ("orthogonal", &["muon", "landing"]),
+    ("parameter-free", &["rdog"]),
     ("variance-reduced", &["rsvrg", "rsrg", "rsrg+"]),
-    ("adaptive", &["rasa", "rasa-l", "rasa-r", "radam", "ramsgrad", "rdog"]),
+    ("adaptive", &["rasa", "rasa-l", "rasa-r", "radam", "ramsgrad"]),
     ("full-gradient", &["rgd", "rcg", "rlbfgs"]),
 ];
 

@@ -1,8 +1,9 @@
 //! The leaderboard as tables.
 
 use super::standings::{Leaderboard, MAX_GAP_RATIO, MAX_WORK_RATIO, SIGNIFICANCE, Standing};
+use crate::bench;
 use crate::bench::rows::{Division, Status, SummaryRow};
-use crate::report::comparison::{Comparison, Objective};
+use crate::report::comparison::{Comparison, Objective, effort};
 use crate::report::number;
 use crate::report::table::{Cell, Column, Table};
 
@@ -13,12 +14,13 @@ impl Leaderboard<'_> {
     /// A row for each optimizer, by division.
     pub fn table(&self, highlight: Option<&str>) -> Table {
         let mut table = Table::new([
-            Column::right("#"),
+            Column::right("row"),
             Column::left("optimizer"),
             Column::left("division"),
             Column::right("score"),
             Column::right("mean").unit("rank"),
             Column::right("cases"),
+            Column::right("effort").unit("epochs"),
             Column::left("beats"),
         ]);
         let beaten = self.beaten();
@@ -36,6 +38,7 @@ impl Leaderboard<'_> {
                 Cell::from(format!("{:.1}", standing.mean_rank))
                     .bold(standing.mean_rank == best_rank),
                 Cell::from(standing.cases.to_string()),
+                Cell::from(self.typical_effort(standing)),
                 Cell::from(places(beaten)),
             ]);
         }
@@ -43,6 +46,13 @@ impl Leaderboard<'_> {
         table.caption(format!("Leaderboard of {} cases", self.comparisons.len()));
         table.note(self.finding(&beaten)).note(self.scoring());
         table
+    }
+
+    /// The epochs of tuning and training in the median case that it ran.
+    fn typical_effort(&self, standing: &Standing) -> String {
+        let rows = self.comparisons.iter().filter_map(|each| each.row(standing.optimizer));
+        let efforts: Option<Vec<f64>> = rows.filter(|row| row.seeds > 0).map(effort).collect();
+        efforts.and_then(bench::median).map_or("?".into(), |epochs| format!("{epochs:.0}"))
     }
 
     fn finding(&self, beaten: &[Vec<usize>]) -> String {
@@ -73,7 +83,8 @@ impl Leaderboard<'_> {
         );
         format!(
             "The score is the area under the performance profile: a case gives 1 to the best of all \
-             divisions, and 0 from {} on. A case that was skipped or not finished gives 0 and the last rank.",
+             divisions, and 0 from {} on. A case that was skipped or not finished gives 0 and the last rank. \
+             Effort is the tuning and training of the median case.",
             limits.join(" or ")
         )
     }

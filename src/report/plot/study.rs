@@ -13,6 +13,7 @@ use crate::report::number::Unit;
 
 const BATCH_SIZE: &str = "batch size";
 const RANK: &str = "rank";
+const BUDGETS: [&str; 3] = ["epochs", "steps", "seconds"];
 
 /// The number is on a logarithmic axis if it spans this factor.
 const LOGARITHMIC_FROM: f64 = 8.0;
@@ -62,7 +63,7 @@ fn traits(case: &Case) -> Traits<'_> {
     let pairs = words.map(|word| word.split_once('=').unwrap_or((word, "")));
     traits.extend(pairs.map(|(name, value)| (name, value.into())));
     let (amount, unit) = case.budget.split_once(' ').unwrap_or((&case.budget, ""));
-    let unit = ["epochs", "steps", "seconds"].into_iter().find(|plural| plural.starts_with(unit));
+    let unit = BUDGETS.into_iter().find(|plural| plural.starts_with(unit));
     traits.insert(unit.unwrap_or("budget"), amount.into());
     traits.extend(case.batch_size.map(|size| (BATCH_SIZE, size.to_string())));
     traits.extend(case.rank.map(|rank| (RANK, rank.to_string())));
@@ -104,7 +105,8 @@ impl Study<'_> {
     /// What the cases share.
     fn about(&self) -> String {
         let rest = self.fixed.iter().filter(|(name, _)| !["task", "data"].contains(name));
-        let rest = rest.map(|(name, value)| format!(", {name} {value}").trim_end().to_owned());
+        let rest =
+            rest.map(|(name, value)| format!(", {name}={value}").trim_end_matches('=').to_owned());
         format!("{}{}", self.place().join(" on "), String::from_iter(rest))
     }
 
@@ -196,5 +198,7 @@ fn time(study: &Study, style: &Style) -> Option<Figure> {
     let unit = Unit::of_time(rows.filter_map(|row| row.wall_s));
     let title = format!("wall time ({})", unit.symbol);
     let seconds = |_: &Comparison, run: &RunRow| run.wall_s.map(|seconds| seconds / unit.size);
-    (cpus.len() <= 1).then(|| study.figure(style, ("time", &title), seconds))
+    // That a longer budget takes longer needs no figure.
+    (cpus.len() <= 1 && !BUDGETS.contains(&study.varied))
+        .then(|| study.figure(style, ("time", &title), seconds))
 }

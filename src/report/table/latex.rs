@@ -111,7 +111,10 @@ fn power(word: &str) -> Option<String> {
 fn prose(text: &str) -> String {
     let word = |word: &str| {
         let number = word.trim_end_matches(['.', ',', ';']);
-        power(number).map_or_else(|| escape(word), |power| power + &word[number.len()..])
+        // A name such as `synthetic:n=2000,d=50` may be too long for the rest of a line.
+        let breakable = || escape(word).replace(',', r",\allowbreak{}");
+        let text = || if word.starts_with("synthetic:") { breakable() } else { escape(word) };
+        power(number).map_or_else(text, |power| power + &word[number.len()..])
     };
     Vec::from_iter(text.split(' ').map(word)).join(" ")
 }

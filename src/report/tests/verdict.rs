@@ -1,7 +1,7 @@
 //! The verdict claims no more than the runs support.
 
 use super::fixture::{self, DIVERGED, assert_says, results};
-use crate::bench::rows::Results;
+use crate::bench::rows::{Case, Division, Results};
 use crate::report::verdict::marked;
 use crate::report::{Part, Report};
 
@@ -93,11 +93,11 @@ fn unequal_effort_no_tuning_and_unequal_work_are_said() {
     );
 
     let mut results = apart();
-    results.summary.iter_mut().for_each(|row| (row.tuning_s, row.tuning_epochs) = (None, None));
+    results.summary.iter_mut().for_each(|row| row.division = Some(Division::Untuned));
     assert_says(&results, "Nothing was tuned");
 
     let mut results = Results::default();
-    let case = crate::bench::rows::Case { budget: "250 steps".into(), ..fixture::case("textures") };
+    let case = Case { budget: "250 steps".into(), ..fixture::case("textures") };
     fixture::add(&mut results, &case, "rsgd", &[0.5; 3], 1e-3);
     fixture::add(&mut results, &case, "rgd", &[0.1; 3], 1e-3);
     assert!(!Report::new(&results).to_markdown().contains("work differed"));
