@@ -17,7 +17,7 @@ from collections import Counter
 from pathlib import Path
 
 TOLERANCE = 1.2
-TRIALS = 32
+TRIALS = 64
 OTHER_SEED = 1000
 TABLE_SIZES = (2, 3, 6)
 
@@ -30,7 +30,7 @@ PROBLEMS = (
     ("clustering", "synthetic:n=200,d=3,condition=1000,seed=1"),
     ("barycenter", "synthetic:n=160,d=3"),
     ("gmml", "synthetic:n=200,d=5"),
-    ("softmax", "synthetic:n=300,d=10"),
+    ("faces", "synthetic:n=200,d=10,classes=3"),
 )
 EPOCHS = (2, 6, 20)
 # Each family but the learned one, whose training would take most of the time.
