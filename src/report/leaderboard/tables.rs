@@ -8,7 +8,7 @@ use crate::report::number;
 use crate::report::table::{Cell, Column, Table};
 
 /// The longest words that fit under a task's name, in the heading of a column of gaps.
-const MAX_HEADING: usize = 14;
+const MAX_HEADING: usize = 12;
 
 impl Leaderboard<'_> {
     /// A row for each optimizer, by division.
@@ -98,9 +98,13 @@ impl Leaderboard<'_> {
             let numbered = || (first..).zip(part);
             let columns = numbered().map(|(number, each)| {
                 let words = each.case.distinctions(self.comparisons.iter().map(|other| other.case));
-                let words = Some(words.join(" ")).filter(|words| words.len() <= MAX_HEADING);
-                Column::right(&each.case.task)
-                    .unit(format!("({number}) {}", words.unwrap_or_default()).trim_end())
+                let unit = match words.join(" ") {
+                    words if words.is_empty() || words.len() > MAX_HEADING => {
+                        format!("case {number}")
+                    }
+                    words => format!("{number}: {words}"),
+                };
+                Column::right(&each.case.task).unit(&unit)
             });
             let mut table = Table::new([Column::left("optimizer")].into_iter().chain(columns));
             for (place, standing) in self.standings.iter().enumerate() {
@@ -121,7 +125,7 @@ impl Leaderboard<'_> {
                     Objective::Gap if !each.has_reference => "; the loss is shown",
                     Objective::Gap => "",
                 };
-                format!("({number}) {}{instead}.", each.title())
+                format!("Case {number} is {}{instead}.", each.title())
             });
             table.note(Vec::from_iter(key).join(" "));
             table.note("The best of a case is in bold, ≈0 is rounding error, and – did not run.");

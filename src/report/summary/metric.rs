@@ -27,7 +27,7 @@ pub struct Metric<'a> {
 }
 
 /// The figures of the built-in tasks, the most telling first.
-const KNOWN: [Metric; 9] = [
+const KNOWN: [Metric; 14] = [
     Metric::percent("accuracy", "accuracy"),
     Metric::percent("explained_variance", "explained"),
     Metric { name: "angle_deg", heading: "angle", unit: "degrees", best: Best::Lowest },
@@ -37,6 +37,11 @@ const KNOWN: [Metric; 9] = [
     Metric::percent("rank1", "rank-1"),
     Metric::percent("rank5", "rank-5"),
     Metric::percent("rank10", "rank-10"),
+    Metric { name: "mean_rank", heading: "mean", unit: "rank", best: Best::Lowest },
+    Metric { name: "cut", heading: "cut", unit: "", best: Best::Highest },
+    Metric { name: "amari_distance", heading: "Amari", unit: "distance", best: Best::Lowest },
+    Metric { name: "adjusted_rand_index", heading: "ARI", unit: "", best: Best::Highest },
+    Metric { name: "planted_distance", heading: "planted", unit: "distance", best: Best::Lowest },
 ];
 
 impl<'a> Metric<'a> {
