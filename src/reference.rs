@@ -10,7 +10,7 @@ use std::time::Instant;
 use rayon::prelude::*;
 
 use crate::manifold::{Geometry, Point};
-use crate::optimizer::{Settings, Stop, rlbfgs};
+use crate::optimizer::{Method, Settings, Stop, rlbfgs};
 use crate::run::{Reference, start};
 use crate::solve::anderson::{self, Iterate};
 use crate::solve::descent::Descent;
@@ -165,20 +165,31 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// The task's optimizer, until [`PATIENCE`] steps gain less than the share `stalled` of the loss.
+    /// The task's optimizer. A classical iteration shares the work with L-BFGS, as they often end
+    /// in different local minima and either may be the lower.
     fn descend(&self, start: Point, stalled: f64, epochs: f64) -> Candidate {
+        let Strategy::Optimizer(name) = self.task.strategy() else {
+            return self.descend_by(&rlbfgs(), start, stalled, epochs);
+        };
+        let method = built_in(name).unwrap_or_else(|_| rlbfgs());
+        if name != Strategy::CLASSICAL {
+            return self.descend_by(&method, start, stalled, epochs);
+        }
+        let first = self.descend_by(&method, start.clone(), stalled, 0.5 * epochs);
+        let second = self.descend_by(&rlbfgs(), start, stalled, epochs - first.epochs);
+        let (epochs, capped) = (first.epochs + second.epochs, first.capped || second.capped);
+        Candidate { epochs, capped, ..if second.loss < first.loss { second } else { first } }
+    }
+
+    /// Runs until [`PATIENCE`] steps gain less than the share `stalled` of the loss.
+    fn descend_by(&self, method: &Method, start: Point, stalled: f64, epochs: f64) -> Candidate {
         let (task, mut last) = (self.task, f64::INFINITY);
         // One gradient gives only the direction.
         if epochs < 2.0 {
             let loss = if start == self.start { self.start_loss } else { task.train_loss(&start) };
             return Candidate { point: start, loss, bound: None, epochs: 0.0, capped: true };
         }
-        let named = if let Strategy::Optimizer(name) = task.strategy() {
-            built_in(name).ok()
-        } else {
-            None
-        };
-        let (method, settings) = (&named.unwrap_or_else(rlbfgs), Settings::default());
+        let settings = Settings::default();
         let descent =
             Descent { task, method, settings, epochs: epochs.min(MAX_EPOCHS), tolerance: 0.0 };
         let end = descent.run(start, |steps, loss| {

@@ -2,9 +2,10 @@
 
 use super::{Family, Method, Optimizer, Oracle, StepSize, Stop};
 use crate::manifold::Point;
+use crate::task::Strategy;
 
 pub fn method() -> Method {
-    Method::new("classical", "The task's own iteration", |_, _| Box::new(Classical))
+    Method::new(Strategy::CLASSICAL, "The task's own iteration", |_, _| Box::new(Classical))
         .family(Family::FullGradient)
         .step_size(StepSize::Automatic)
 }

@@ -272,7 +272,7 @@ impl Task for Mixture {
 
     /// Narrow components stall a line search short of the tolerance, but not EM.
     fn strategy(&self) -> Strategy<'_> {
-        Strategy::Optimizer("classical")
+        Strategy::Optimizer(Strategy::CLASSICAL)
     }
 
     /// EM. The prior counts as a share λ of further samples, with a covariance of I.

@@ -21,6 +21,7 @@ pub fn kind() -> TaskKind {
     let summary = "Stiefel: the rotation that takes samples nearest to their targets";
     let mut kind = TaskKind::new("procrustes", summary, &["synthetic"], build);
     (kind.default_epochs, kind.generator) = (30.0, Some(ROTATED));
+    kind.has_two_views = true;
     kind.options = vec![TaskOption::rank(), TaskOption::no_center()];
     kind
 }
@@ -42,9 +43,14 @@ struct Pairs {
 }
 
 fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
-    let stored = Features::of(dataset)?;
-    let width = stored.dimension();
-    let rank = options.count("rank").unwrap_or((width / 2).max(1));
+    let (content, length) = match &dataset.content {
+        Content::Views(samples, length) => (Content::Samples(samples.clone()), Some(*length)),
+        content => (content.clone(), None),
+    };
+    let stored = Features::of(&Dataset { content, ..dataset.clone() })?;
+    let (width, given) = (stored.dimension(), options.count("rank"));
+    require!(given.and(length).is_none(), "--rank is for one array, and --y names the targets");
+    let rank = given.or(length.map(|length| width - length)).unwrap_or((width / 2).max(1));
     require!(
         2 * rank <= width,
         "a row must hold a sample and then its target, which is no longer than the sample. \
@@ -63,7 +69,7 @@ fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
         train,
     });
     problem.direct = is_square.then_some("svd");
-    if options.count("rank").is_none() && !crate::data::is_synthetic(&dataset.origin) {
+    if given.or(length).is_none() && !crate::data::is_synthetic(&dataset.origin) {
         problem.notices.push(format!(
             "the last {rank} of the {width} columns are the targets; --rank changes their number"
         ));

@@ -6,7 +6,7 @@ use crate::manifold::{Point, Tangent};
 
 /// What measures best for a task that has no closed form.
 pub enum Strategy<'a> {
-    /// The built-in optimizer of this name, or `classical` for [`Task::classical_step`].
+    /// The built-in optimizer of this name, or [`Self::CLASSICAL`].
     Optimizer(&'static str),
     /// That optimizer on an easier task, which has the same minimisers and stores them alike.
     Relaxation(&'static str, Box<dyn Task>),
@@ -17,6 +17,8 @@ pub enum Strategy<'a> {
 impl Strategy<'_> {
     /// What measures best on most smooth losses.
     pub const USUAL_OPTIMIZER: &'static str = "rlbfgs";
+    /// The name of the optimizer that repeats [`Task::classical_step`].
+    pub const CLASSICAL: &'static str = "classical";
 }
 
 impl Default for Strategy<'_> {

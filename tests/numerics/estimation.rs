@@ -100,7 +100,13 @@ fn procrustes_equals_scipy_where_the_answer_is_a_reflection() {
     assert_close(end_loss(&classical(&problem, 1.0)), optimum, 1e-13);
     let end = optimize(problem.task(), "rlbfgs lr=0.1", Budget::Epochs(100.0), None);
     assert_close(problem.task().train_loss(&end), optimum, 1e-12);
-    assert!(on_rows("procrustes", &peer("procrustes/x"), "--rank 2").unwrap().direct.is_none());
+    let shorter = on_rows("procrustes", &peer("procrustes/x"), "--rank 2").unwrap();
+    assert!(shorter.direct.is_none());
+    let Content::Samples(both) = samples(three_classes(&peer("procrustes/x")), None) else {
+        unreachable!()
+    };
+    let two_arrays = build("procrustes", Content::Views(both, 4), "").unwrap();
+    assert_eq!(solved(&two_arrays).1, solved(&shorter).1);
 }
 
 #[test]
@@ -157,7 +163,8 @@ fn mixture_equals_scikit_learn() {
         optimum + 0.01 * peer("mixture/prior")[0],
         1e-12,
     );
-    solved(&problem);
+    let least = reference::find(&problem.instances).unwrap()[0].loss;
+    assert!(least <= solved(&problem).0.loss + 1e-6);
     let curve = classical(&problem, 1000.0).curve;
     assert!(curve.is_sorted_by(|a, b| b.train_loss <= a.train_loss + 1e-13) && curve.len() > 20);
     let end = curve.last().unwrap();
