@@ -13,7 +13,11 @@ use crate::bench::{Phase, Preparation, Registry};
 use crate::data::Source;
 use crate::optimizer::{Method, Settings, Stop};
 use crate::solve::{Request, Solved, Start, is_solution_file, solve};
+use crate::task::Sampling;
 use crate::{Error, Result, files, guarded};
+
+/// Such gradients are cheap, and `max-cut` on a grid of 800 nodes takes 20,000 of them.
+const EPOCHS_WITHOUT_BATCHES: f64 = 100_000.0;
 
 const EXAMPLES: &str = "\
 The exit status is 1 if the tolerance is not met. The file is written either way.
@@ -36,7 +40,7 @@ pub struct Args {
     /// The norm of the gradient that counts as converged [default: 1e-8]
     #[arg(long, value_name = "NORM", allow_negative_numbers = true)]
     tolerance: Option<f64>,
-    /// The most full gradients to spend [default: 10000]
+    /// The most full gradients to spend [default: 10000, or 100000 for a task without batches]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     epochs: Option<f64>,
     /// An optimizer from `rmo list` [default: what measures best for the task]
@@ -81,7 +85,7 @@ pub fn answer(args: Args, host: &Host, start: Option<Start>) -> Result<Answer> {
         files::check_output(out, &inputs(&args, &source), args.force, is_solution_file)?;
     }
     let (usual, watcher) = (Request::default(), monitor.clone());
-    let request = Request {
+    let mut request = Request {
         tolerance: args.tolerance.unwrap_or(usual.tolerance),
         epochs: args.epochs.unwrap_or(usual.epochs),
         optimizer: args.optimizer.map(|name| optimizer(registry, &name, &args.set)).transpose()?,
@@ -98,6 +102,9 @@ pub fn answer(args: Args, host: &Host, start: Option<Start>) -> Result<Answer> {
         let problem = kind.build(&loaded.dataset, &args.options.0)?;
         let setup_seconds = Some(clock.elapsed().as_secs_f64());
         problem.notices.iter().for_each(|text| monitor.notice(text));
+        if args.epochs.is_none() && problem.task().sampling() == Sampling::Whole {
+            request.epochs = EPOCHS_WITHOUT_BATCHES;
+        }
         let mut solved = solve(&problem, &request)?;
         monitor.poll()?;
         solved.setup_seconds = setup_seconds;

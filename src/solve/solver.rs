@@ -76,13 +76,16 @@ pub struct Solved {
     /// Why an optimizer stopped short of the tolerance, if one did.
     pub stop: Option<Stop>,
     points: Vec<Point>,
+    /// The mean [rounding error](Task::rounding_error) of the losses.
+    rounding_error: f64,
 }
 
 impl Solved {
     /// Whether a certificate shows this to be the global optimum, to within a negligible
-    /// share of the loss.
+    /// share of the loss or within rounding error.
     pub fn is_certified(&self) -> bool {
-        self.suboptimality.is_some_and(|bound| bound <= CERTIFIED * self.loss.abs())
+        let negligible = self.rounding_error.max(CERTIFIED * self.loss.abs());
+        self.suboptimality.is_some_and(|bound| bound <= negligible)
     }
 
     /// The task's other figures, such as its test loss and accuracy, as means over the instances.
@@ -145,6 +148,9 @@ pub fn solve(problem: &Problem, request: &Request) -> Result<Solved> {
         gradient_norm: largest(|outcome| outcome.end.gradient.norm()),
         suboptimality: pairs()
             .map(|(task, outcome)| Some(suboptimality(&**task, &outcome.end)? / count as f64))
+            .sum(),
+        rounding_error: pairs()
+            .map(|(task, outcome)| task.rounding_error(&outcome.end.point) / count as f64)
             .sum(),
         converged: failed.is_none(),
         seconds,

@@ -114,7 +114,8 @@ fn synchronization_equals_numpy() {
 #[test]
 fn synchronization_recovers_planted_rotations() {
     let planted = generated("synchronization", "synthetic:n=30,noise=0");
-    assert!(assert_optimum(&planted, 0.0, true).scores(&planted)[0].1 < 1e-12);
+    let solved = assert_optimum(&planted, 0.0, true);
+    assert!(solved.is_certified() && solved.scores(&planted)[0].1 < 1e-12);
 }
 
 #[test]
