@@ -8,8 +8,8 @@ use super::{
 };
 use crate::linalg::{Blocks, Rng, Shape};
 
-/// Named manifolds side by side, with the sum of their metrics. A point is one column that holds
-/// the factors' points end to end: [`Self::split`] takes it apart and [`Self::join`] makes one.
+/// Named manifolds side by side, with the sum of their metrics. A point holds the factors'
+/// points end to end: [`Self::split`] takes it apart and [`Self::join`] makes one.
 #[derive(Clone, Default)]
 pub struct Product(Vec<Factor>);
 
@@ -69,6 +69,16 @@ impl Product {
         join(self.shape(), parts)
     }
 
+    /// The factors' rows one below the other if they are equally long, and otherwise one column.
+    /// The learned optimizer's weights grow with the square of the rows, so fewer are better.
+    fn stacked(&self, shape: impl Fn(&dyn Manifold) -> Shape) -> Shape {
+        let shapes = self.0.iter().map(|f| shape(&*f.manifold));
+        let common =
+            shapes.clone().map(|shape| shape.cols).reduce(|a, b| if a == b { a } else { 1 });
+        let cols = common.unwrap_or(1);
+        Shape::matrix(shapes.map(Shape::size).sum::<usize>() / cols, cols)
+    }
+
     fn points(&self, each: impl FnMut(&Factor) -> Point) -> Point {
         self.join(self.0.iter().map(each))
     }
@@ -110,11 +120,11 @@ impl Manifold for Product {
     }
 
     fn shape(&self) -> Shape {
-        Shape::matrix(self.0.last().map_or(0, |last| last.in_point.end), 1)
+        self.stacked(|manifold| manifold.shape())
     }
 
     fn tangent_shape(&self) -> Shape {
-        Shape::matrix(self.0.last().map_or(0, |last| last.in_tangent.end), 1)
+        self.stacked(|manifold| manifold.tangent_shape())
     }
 
     fn parts(&self) -> Vec<Part> {
@@ -193,7 +203,9 @@ impl Manifold for Product {
     }
 
     fn export_tangent(&self, point: &Point, tangent: &Tangent) -> Blocks {
-        self.tangents(|f| f.manifold.export_tangent(&f.point(point), &f.tangent(tangent)))
+        let whole =
+            self.tangents(|f| f.manifold.export_tangent(&f.point(point), &f.tangent(tangent)));
+        whole.reshaped(joined_shape(&self.tangent_parts()))
     }
 
     fn import_tangent(&self, point: &Point, exported: Blocks) -> Tangent {

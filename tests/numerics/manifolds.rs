@@ -46,6 +46,9 @@ fn plain() -> Vec<Box<dyn Manifold>> {
         Box::new(FixedRank::new(7, 5, 2)),
         Box::new(Simplex::new(2, 4)),
         Box::new(mixed()),
+        Box::new(
+            Product::default().with("u", Stiefel(Shape::matrix(4, 2))).with("m", Spd::new(1, 2)),
+        ),
         Box::new(Product::default().with("x", FixedRank::new(3, 4, 2)).with("rest", mixed())),
     ]
 }
