@@ -134,28 +134,27 @@ impl Embedding {
     }
 
     /// For each edge from a node, nearest first, how many non-neighbours are at least as near.
-    fn rivals(&self, point: &Point, stretches: &[f64], node: usize) -> Vec<usize> {
-        // This grows with the distance from `node`.
-        let key = |other: usize| {
-            squared_distance(point.block(node), point.block(other)) * stretches[other]
-        };
+    /// `axes` has a row for each coordinate.
+    fn rivals(&self, axes: &Blocks, stretches: &[f64], node: usize) -> Vec<usize> {
         let links = self.adjacency.at(node);
         let outward =
             links.iter().filter(|link| self.graph.edges[link.edge as usize].to == link.node);
-        let mut targets = Vec::from_iter(outward.map(|link| key(link.node as usize)));
-        targets.sort_by(f64::total_cmp);
-        let Some(&farthest) = targets.last() else { return Vec::new() };
-        let is_stranger = |other: usize| {
-            other != node && links.binary_search_by_key(&(other as u32), |link| link.node).is_err()
-        };
-        let mut counts = vec![0; targets.len()];
-        for (other, key) in (0..stretches.len()).map(|other| (other, key(other))) {
-            if key <= farthest && is_stranger(other) {
-                counts[targets.partition_point(|&target| target < key)] += 1;
+        // Each key grows with that node's distance from `node`.
+        let keys = &mut vec![0.0; stretches.len()][..];
+        vectorized! {
+            for axis in axes.rows() {
+                let own = axis[node];
+                for ((key, other), stretch) in keys.iter_mut().zip(axis).zip(stretches) {
+                    *key += (other - own) * (other - own) * stretch;
+                }
             }
         }
-        (1..counts.len()).for_each(|k| counts[k] += counts[k - 1]);
-        counts
+        let mut targets = Vec::from_iter(outward.map(|link| keys[link.node as usize]));
+        targets.sort_by(f64::total_cmp);
+        keys[node] = f64::INFINITY;
+        links.iter().for_each(|link| keys[link.node as usize] = f64::INFINITY);
+        let count = |&target: &f64| vectorized!(keys.iter().filter(|&&key| key <= target).count());
+        targets.iter().map(count).collect()
     }
 }
 
@@ -197,8 +196,10 @@ impl Task for Embedding {
         queries.sort_unstable();
         queries.dedup();
         let (stretches, spacing) = (stretches(point), queries.len().div_ceil(MAX_QUERIES));
+        let axes = point.clone().reshaped(Shape::matrix(stretches.len(), point.shape().rows));
+        let axes = axes.transposed();
         let each =
-            queries.par_iter().step_by(spacing).map(|&node| self.rivals(point, &stretches, node));
+            queries.par_iter().step_by(spacing).map(|&node| self.rivals(&axes, &stretches, node));
         let each: Vec<_> = each.collect();
         let precision = |rivals: &Vec<usize>| {
             let terms =
