@@ -67,7 +67,7 @@ gate *flags: build
 # Count how often a named winner stays best under other seeds and more trials
 [positional-arguments]
 verdict *flags: build
-    python3 benchmarks/verdict/measure.py "$@"
+    python3 benchmarks/verdict/winners.py "$@"
 
 # Rerun the paper's experiments, or the named ones, into results/paper
 reproduce *names: build

@@ -8,6 +8,7 @@ second run is within a factor of 1.2 of the best median among the same optimizer
 import argparse
 import csv
 import itertools
+import json
 import math
 import random
 import re
@@ -17,7 +18,6 @@ from collections import Counter
 from pathlib import Path
 
 TOLERANCE = 1.2
-TRIALS = 64
 OTHER_SEED = 1000
 TABLE_SIZES = (2, 3, 6)
 
@@ -85,8 +85,9 @@ def main() -> None:
             first, second = (Path(args.keep or scratch, f"{number}{part}") for part in "ab")
             job = [args.rmo, "bench", "--task", task, "--data", data, "--epochs", epochs]
             job += ["--optimizers", args.optimizers, "--tune-for", args.tune_for]
-            run(*job, "--trials", TRIALS, "--out", first)
-            run(*job, "--trials", 4 * TRIALS, "--seed", OTHER_SEED, "--out", second)
+            run(*job, "--out", first)
+            trials = json.loads((first / "manifest.json").read_text())["settings"]["trials"]
+            run(*job, "--trials", 4 * trials, "--seed", OTHER_SEED, "--out", second)
             names, again = list(summary(first)), summary(second)
             sizes = [size for size in TABLE_SIZES if size < len(names)] * args.tables
             tables = [(str(size), choose.sample(names, size)) for size in sizes]
@@ -104,9 +105,8 @@ def main() -> None:
     print("\n| Optimizers in the table | Tables | Winners named | Stayed best |\n|--:|--:|--:|--:|")
     for size in [*map(str, TABLE_SIZES), "all"]:
         named, held = counts[size, "named"], counts[size, "held"]
-        print(
-            f"| {size} | {counts[size, 'tables']} | {named} | {held} ({held / max(named, 1):.1%}) |"
-        )
+        share = f" ({held / named:.1%})" if named else ""
+        print(f"| {size} | {counts[size, 'tables']} | {named} | {held}{share} |")
 
 
 if __name__ == "__main__":
