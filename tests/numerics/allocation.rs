@@ -43,7 +43,7 @@ pub fn when_warm(task: &dyn Task, method: &Method, settings: &Settings) -> u64 {
 #[test]
 fn stochastic_steps_allocate_nothing_once_warm() {
     let registry = Registry::default();
-    for kind in registry.tasks() {
+    let check = |kind: &rmo::task::TaskKind| {
         let problem = problem(&kind.name, &kind.default_data[0], "");
         let is_stochastic = |method: &&Method| {
             !matches!(method.family, Family::FullGradient | Family::Learned)
@@ -59,5 +59,9 @@ fn stochastic_steps_allocate_nothing_once_warm() {
                 kind.name
             );
         }
+    };
+    // A thread of its own gives each task a pool that earlier tasks have not filled.
+    for kind in registry.tasks() {
+        std::thread::scope(|scope| drop(scope.spawn(|| check(kind))));
     }
 }
