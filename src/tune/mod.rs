@@ -1,6 +1,6 @@
 //! The search for an optimizer's hyperparameters. It knows no optimizer by name.
 //!
-//! It brackets the step size, tries each option of each choice, and then lets a model of the
+//! It brackets the step size, tries the usual forms of a method, and then lets a model of the
 //! results propose the rest of the trials. The most promising then race on further seeds. It uses
 //! only the order of the results, so it needs no optimum, and its trials come in fixed rounds, so
 //! threads do not change the outcome.
@@ -22,7 +22,7 @@ use space::Space;
 use trials::Trials;
 
 /// The trials that an optimizer gets unless the user says otherwise.
-pub const DEFAULT_TRIALS: usize = 64;
+pub const DEFAULT_TRIALS: usize = 80;
 
 /// One setting of the search.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -1,4 +1,5 @@
-//! The first trials of a search, all on one seed: a bracket of step sizes, and then each option.
+//! The first trials of a search, all on one seed: a bracket of step sizes, the method's own
+//! parameters, and the usual forms of schedule and averaging.
 
 use super::space::Candidate;
 use super::trials::{Trials, Tried};
@@ -10,6 +11,8 @@ const MAX_NOTCH: i32 = 20;
 /// If this many step sizes all end in an error, the fault is not in the step size.
 const MAX_FAILURES: usize = 8;
 
+/// Their ratio in a form's own search, about 2.
+const STRIDE: f64 = GRID / 2.0;
 /// The most trials that go into the step size of one form.
 const WALK_TRIALS: usize = 4;
 
@@ -57,10 +60,11 @@ pub fn try_own_parameters(trials: &mut Trials) {
     const NEAR: f64 = 0.15;
     let space = trials.space;
     let is_own = |axis: &usize| {
-        FORMS.iter().flat_map(|form| *form).all(|(name, _)| *name != space.axes[*axis].name)
+        FORMS.iter().flat_map(|form| form.0).all(|(name, _)| *name != space.axes[*axis].name)
     };
     let mut own = Vec::from_iter((0..space.axes.len()).filter(is_own));
     own.sort_by_key(|&axis| space.axes[axis].options().is_empty());
+    // Later stages need trials too, so this one gets no more than a quarter of those left.
     let end = trials.tried.len() + trials.left() / 4;
     for axis in own {
         let Some(leader) = trials.leader().map(|leader| leader.candidate.clone()) else { return };
@@ -83,14 +87,42 @@ pub fn try_own_parameters(trials: &mut Trials) {
     }
 }
 
-/// Ways to run any method, each of which is the best for some problems, and has its own best step
-/// size: a constant step for linear convergence; the same with an average, or a step of 1/k, for a
-/// noisy quadratic; and a warm-up with linear decay for a loss that is far from quadratic.
-const FORMS: [&[(&str, &str)]; 4] = [
-    &[("schedule", "constant"), ("averaging", "none"), ("warmup", "0")],
-    &[("schedule", "inverse"), ("decay", "0.6"), ("averaging", "none"), ("warmup", "0")],
-    &[("schedule", "constant"), ("averaging", "tail"), ("window", "0.69"), ("warmup", "0")],
-    &[("schedule", "linear"), ("averaging", "none"), ("warmup", "0.5")],
+/// A way to run any method, and how many strides longer than the leader's its step is likely to be.
+struct Form(&'static [(&'static str, &'static str)], f64);
+
+/// Each is the best for some problems: a constant step for linear convergence; a step of 1/k for a
+/// noisy quadratic that is well conditioned; longer steps and an average for one that is not; and a
+/// warm-up for a loss that is far from quadratic. Numbers are shares of their ranges.
+const FORMS: [Form; 6] = [
+    Form(&[("schedule", "constant"), ("averaging", "none"), ("warmup", "0")], 0.0),
+    Form(
+        &[("schedule", "inverse"), ("decay", "0.65"), ("averaging", "none"), ("warmup", "0.25")],
+        0.0,
+    ),
+    Form(
+        &[
+            ("schedule", "inverse"),
+            ("decay", "0.65"),
+            ("averaging", "polynomial"),
+            ("window", "0.7"),
+            ("warmup", "0.25"),
+        ],
+        1.0,
+    ),
+    Form(
+        &[("schedule", "constant"), ("averaging", "tail"), ("window", "0.72"), ("warmup", "0")],
+        1.0,
+    ),
+    Form(
+        &[
+            ("schedule", "inverse-sqrt"),
+            ("averaging", "tail"),
+            ("window", "0.8"),
+            ("warmup", "0.3"),
+        ],
+        1.0,
+    ),
+    Form(&[("schedule", "linear"), ("averaging", "none"), ("warmup", "0.5")], 1.0),
 ];
 
 /// Finds a step size for the leader in each of the [`FORMS`].
@@ -98,15 +130,17 @@ pub fn try_forms(trials: &mut Trials) {
     // The model needs trials of its own, so this stage gets no more than half of those left.
     let end = trials.tried.len() + trials.left() / 2;
     let Some(leader) = trials.leader().map(|leader| leader.candidate.clone()) else { return };
-    for form in FORMS {
-        let candidate = trials.space.with_words(&leader, form).filter(|_| trials.tried.len() < end);
+    for Form(words, strides) in FORMS {
+        let centre = leader.with_step(leader.step + strides * STRIDE);
+        let candidate =
+            trials.space.with_words(&centre, words).filter(|_| trials.tried.len() < end);
         candidate.iter().for_each(|candidate| walk(trials, candidate, WALK_TRIALS));
     }
 }
 
 /// Tries a candidate and a shorter step, and goes on in the better direction while that helps.
 fn walk(trials: &mut Trials, candidate: &Candidate, max_trials: usize) {
-    let at = |notch: i32| candidate.with_step(candidate.step + f64::from(notch) * GRID / 2.0);
+    let at = |notch: i32| candidate.with_step(candidate.step + f64::from(notch) * STRIDE);
     let (first, seed) = (trials.tried.len(), trials.seed);
     trials.try_all([0, -1].map(at), seed);
     let (mut low, mut high) = (-1, 0);

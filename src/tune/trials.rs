@@ -11,13 +11,15 @@ use crate::optimizer::{Budget, Settings};
 use crate::run::Assessment;
 
 /// For every trial, the race at the end may take this many runs.
-const RACE_RUNS_PER_TRIAL: f64 = 0.5;
+const RACE_RUNS_PER_TRIAL: f64 = 0.2;
+/// However few the trials, the winner is tried on this many further seeds.
+const MIN_RACE_RUNS: usize = 4;
 
 /// How much a search may do.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Effort {
-    /// So many settings, and half as many further runs of the best of them.
+    /// So many settings, and a fifth as many further runs of the best of them.
     Trials(usize),
     /// So many epochs of gradient work in all.
     Epochs(f64),
@@ -127,7 +129,9 @@ impl<'a> Trials<'a> {
     /// The runs that the race may take.
     pub fn race_runs(&self) -> usize {
         match self.effort {
-            Effort::Trials(trials) => (RACE_RUNS_PER_TRIAL * trials as f64).ceil() as usize,
+            Effort::Trials(trials) => {
+                MIN_RACE_RUNS.max((RACE_RUNS_PER_TRIAL * trials as f64) as usize)
+            }
             Effort::Epochs(epochs) => self.runs_within(epochs),
         }
     }
