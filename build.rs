@@ -19,7 +19,7 @@ fn hash_sources(path: &Path, hasher: &mut Xxh3) -> io::Result<()> {
     if path.is_dir() {
         return sorted_entries(path)?.iter().try_for_each(|entry| hash_sources(entry, hasher));
     }
-    if path.extension().is_some_and(|extension| extension == "rs") {
+    if path.extension().is_some_and(|extension| extension == "rs" || extension == "json") {
         hasher.update(&fs::read(path)?);
     }
     Ok(())

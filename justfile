@@ -69,6 +69,20 @@ gate *flags: build
 verdict *flags: build
     python3 benchmarks/verdict/winners.py "$@"
 
+# Measure the tuner against a search of 2,000 trials
+tuner *arguments:
+    cargo run --release --example tuner -- results/runs/tuner {{ arguments }}
+
+# Measure `pretrained` on real data: `development`, `unseen`, `all` or `robustness`
+pretrained set="all" *weights:
+    cargo run --release --example pretrained -- results/runs/pretrained {{ set }} {{ weights }}
+
+# Train the built-in weights of `pretrained` anew
+weights: build python
+    target/release/rmo train --family standard --out results/runs/standard.h5
+    .venv/bin/python -c "import h5py; print(h5py.File('results/runs/standard.h5')['weights'][:].round(5).tolist())" \
+        > src/optimizer/pretrained/weights.json
+
 # Rerun the paper's experiments, or the named ones, into results/paper
 reproduce *names: build
     benchmarks/paper/run {{ names }}

@@ -65,3 +65,4 @@ pub use fingerprint::Fingerprint;
 pub use report::{Figure, FigureFormat, Part, Report};
 pub use run::memory::CountingAllocator;
 pub use train::Checkpoint;
+pub use train::family::FamilyCheckpoint;

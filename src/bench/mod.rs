@@ -25,6 +25,7 @@ pub(crate) mod collect;
 mod context;
 mod entrants;
 mod estimate;
+pub(crate) mod family;
 mod layout;
 mod machine;
 pub(crate) mod manifest;

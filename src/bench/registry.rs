@@ -8,9 +8,10 @@ use std::sync::{Arc, LazyLock};
 use super::archive::digest;
 use super::manifest::Entry;
 use crate::data::{Dataset, Loaded, Source, Wanted};
-use crate::optimizer::{self, Method, Settings, StepSize};
+use crate::optimizer::{self, Method, Settings, StepSize, pretrained};
 use crate::run::{Arena, Delegate};
 use crate::task::{self, TaskKind};
+use crate::train::family::FamilyCheckpoint;
 use crate::{Error, Fingerprint, Result};
 
 /// The hash of the sources and the dependencies that decide results.
@@ -64,7 +65,8 @@ impl Default for Registry {
         Self {
             tasks,
             methods: optimizer::built_in(),
-            preparations: BTreeMap::new(),
+            preparations: [(pretrained::method().name, Preparation::Pretrained(load_weights))]
+                .into(),
             data: BTreeMap::new(),
             task_loader: Arc::new(needs_python),
             optimizer_loader: Arc::new(needs_python),
@@ -72,6 +74,19 @@ impl Default for Registry {
             delegator: Arc::new(|_, _, _| None),
         }
     }
+}
+
+/// The weights that `rmo train --family` wrote to a file, or else the built-in ones.
+fn load_weights(path: Option<&Path>) -> Result<Frozen> {
+    let Some(path) = path else {
+        return Ok(Frozen { trained_on: "synthetic problems".into(), ..Frozen::default() });
+    };
+    let checkpoint = FamilyCheckpoint::read(path)?;
+    Ok(Frozen {
+        settings: checkpoint.settings(),
+        description: format!("generations={}", checkpoint.generations()),
+        trained_on: format!("the family {}", checkpoint.family),
+    })
 }
 
 fn needs_python<T>(file: &Path, name: &str) -> Result<T> {

@@ -100,8 +100,8 @@ pub fn train(
         }
         Ok(())
     };
-    let checkpoint =
-        Training { arena: &arena, teacher: &teacher, origin }.run(resumed, &mut on_round)?;
+    let checkpoint = Training { arena: &arena, teacher: &teacher, origin, max_epochs: plan.effort }
+        .run(resumed, &mut on_round)?;
     context.monitor.poll()?;
     save(&checkpoint)?;
     Ok(checkpoint)

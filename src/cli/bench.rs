@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-
 use super::data_args::DataArgs;
 use super::host::Host;
 use super::option_args::OptionArgs;
 use super::output::{Verdict, show};
+use super::recipe_args::any_of;
 use crate::bench::rows::Results;
 use crate::bench::{Benchmark, CaseSpec, Data, Manifest, Plan, ReferenceChoice};
 use crate::data::hdf5::Document;
@@ -45,12 +44,12 @@ pub struct WorkArgs {
     seed: u64,
     /// Visit each sample once in an epoch, or draw each independently
     #[arg(long, value_name = "HOW", default_value = "reshuffle")]
-    #[arg(value_parser = one_of([("reshuffle", Draw::Reshuffle), ("replacement", Draw::Replacement)]))]
+    #[arg(value_parser = any_of([Draw::Reshuffle, Draw::Replacement]))]
     sampling: Draw,
 
     /// Tune and train for the least final gap, or for the least work to reach the target
     #[arg(long, value_name = "WHAT", default_value = "gap", help_heading = "Preparation")]
-    #[arg(value_parser = one_of([("gap", Objective::Gap), ("target", Objective::Target)]))]
+    #[arg(value_parser = any_of([Objective::Gap, Objective::Target]))]
     tune_for: Objective,
     /// The gap that counts as reaching the target [default: 0.1% of the gap at the start]
     #[arg(long, value_name = "GAP", help_heading = "Preparation")]
@@ -67,14 +66,6 @@ pub struct WorkArgs {
         help_heading = "Preparation"
     )]
     reference: ReferenceChoice,
-}
-
-/// Parses one of some words into the value beside it.
-fn one_of<T: Copy + Send + Sync + 'static>(
-    choices: [(&'static str, T); 2],
-) -> impl TypedValueParser<Value = T> {
-    let value = move |word: String| choices[usize::from(word == choices[1].0)].1;
-    PossibleValuesParser::new(choices.map(|(word, _)| word)).map(value)
 }
 
 impl WorkArgs {

@@ -9,6 +9,7 @@ mod job;
 mod list;
 mod option_args;
 mod output;
+mod recipe_args;
 mod report;
 mod solve;
 mod sweep;

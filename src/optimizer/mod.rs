@@ -15,6 +15,7 @@ mod muon;
 mod oracle;
 mod parameter;
 mod pogo;
+pub mod pretrained;
 mod quasi_newton;
 mod radam;
 mod rasa;
@@ -82,6 +83,7 @@ pub fn built_in() -> Vec<Method> {
         rlbfgs::method(),
         rtr::method(),
         learned::method(),
+        pretrained::method(),
     ];
     methods.into_iter().map(|method| method.fingerprint(Fingerprint::BuiltIn)).collect()
 }

@@ -57,15 +57,21 @@ impl CurvaturePairs {
         self.pairs.extend(curves_up.then_some(Pair { step, change, inner }));
     }
 
-    /// H times a gradient, by the two-loop recursion. Without pairs, H is I.
-    pub fn apply(&self, mut direction: Tangent) -> Tangent {
-        let Some(latest) = self.pairs.back() else { return direction };
+    /// H times a gradient, by the two-loop recursion. H starts from a multiple of the preconditioner,
+    /// and without pairs it is that.
+    pub fn apply(
+        &self,
+        mut direction: Tangent,
+        precondition: impl Fn(Tangent) -> Tangent,
+    ) -> Tangent {
+        let Some(latest) = self.pairs.back() else { return precondition(direction) };
         let mut shares = Blocks::zeros(Shape::matrix(1, self.pairs.len()));
         for (pair, share) in self.pairs.iter().zip(shares.iter_mut()).rev() {
             *share = pair.step.dot(&direction) / pair.inner;
             direction = direction.plus(-*share, &pair.change);
         }
-        direction = direction * (latest.inner / latest.change.dot(&latest.change));
+        direction = precondition(direction)
+            * (latest.inner / precondition(latest.change.clone()).dot(&latest.change));
         for (pair, share) in self.pairs.iter().zip(shares.iter()) {
             let back = pair.change.dot(&direction) / pair.inner;
             direction = direction.plus(share - back, &pair.step);

@@ -58,7 +58,8 @@ impl Optimizer for Rsqnvr {
         }
         let (rate, direction) = match &self.rsvrg.snapshot {
             Some((snapshot, _)) if !self.pairs.is_empty() => {
-                let there = self.pairs.apply(manifold.transport_along(point, snapshot, estimate));
+                let there =
+                    self.pairs.apply(manifold.transport_along(point, snapshot, estimate), |v| v);
                 (rate * self.gain, manifold.transport_along(snapshot, point, there))
             }
             _ => (rate, estimate),

@@ -28,4 +28,4 @@ pub use page::{FigureFormat, PAGE, PLOTS};
 pub use plot::Figure;
 pub use selection::Selection;
 pub use table::{Column, Table};
-pub use training::training;
+pub use training::{HeldOut, family_training, training};

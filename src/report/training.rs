@@ -3,6 +3,7 @@
 use super::number::duration;
 use super::{Column, Table};
 use crate::train::Checkpoint;
+use crate::train::family::FamilyCheckpoint;
 
 /// A row for each stage of a training, and what the whole cost.
 pub fn training(checkpoint: &Checkpoint) -> String {
@@ -33,6 +34,46 @@ pub fn training(checkpoint: &Checkpoint) -> String {
         checkpoint.epochs,
         peak as f64 / 1e6,
         checkpoint.skipped()
+    ));
+    table.to_terminal()
+}
+
+/// How the weights did on some members of a family that training never saw.
+pub struct HeldOut {
+    /// The task and its data.
+    pub name: String,
+    /// How many problems they are.
+    pub problems: usize,
+    /// The geometric mean of the final gap over the initial one, with the first weights.
+    pub before: f64,
+    /// The same with the trained weights.
+    pub after: f64,
+}
+
+/// A row for each kind of held-out member, and what the training cost.
+pub fn family_training(
+    checkpoint: &FamilyCheckpoint,
+    members: usize,
+    held_out: &[HeldOut],
+) -> String {
+    let figures = ["problems", "before", "after"].map(Column::right);
+    let mut table = Table::new([Column::left("held out")].into_iter().chain(figures));
+    for HeldOut { name, problems, before, after } in held_out {
+        table.row([
+            name.clone(),
+            problems.to_string(),
+            format!("{before:.1e}"),
+            format!("{after:.1e}"),
+        ]);
+    }
+    table.caption(format!(
+        "pretrained on the family {}: the final gap as a share of the first",
+        checkpoint.family
+    ));
+    table.note(format!(
+        "Each figure is a geometric mean over runs. Training took {} generations on {members} problems, in {}.",
+        checkpoint.generations(),
+        duration(checkpoint.log.last().map_or(0.0, |line| line.seconds))
     ));
     table.to_terminal()
 }

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
-use super::{Recipe, Stage, Unfinished};
+use super::recipe::{Recipe, Stage, word};
+use super::round::Unfinished;
 use crate::data::hdf5::{Array, Document};
 use crate::linalg::{Blocks, Shape};
 use crate::optimizer::learned::{Architecture, Model};
@@ -40,7 +40,7 @@ pub struct Origin {
 }
 
 /// One meta-step.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct LogEntry {
     /// Its stage.
     pub stage: Stage,
@@ -98,9 +98,6 @@ impl Checkpoint {
 
     /// The recipe as `name=value` words.
     pub(crate) fn description(&self) -> String {
-        fn word(value: &impl ValueEnum) -> String {
-            value.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
-        }
         let (recipe, architecture) = (&self.origin.recipe, &self.model.architecture);
         let scheme = recipe.scheme.as_ref().map_or("default".into(), word);
         let without = recipe.without.iter().map(|addition| format!(" without={}", word(addition)));
@@ -134,7 +131,7 @@ impl Checkpoint {
         let &Self { validation, seconds, epochs, tuning_seconds, .. } = self;
         let record =
             Record { origin: self.origin.clone(), validation, seconds, epochs, tuning_seconds };
-        let mut file = Store(Document::default());
+        let mut file = ModelFile(Document::default());
         file.0.attributes.extend([
             ("format".into(), FORMAT.into()),
             ("format_version".into(), VERSION.to_string()),
@@ -158,10 +155,11 @@ impl Checkpoint {
 
     /// Reads a file that `rmo train` wrote.
     pub fn read(path: &Path) -> Result<Self> {
-        Self::from_store(&Store(Document::read(path)?)).map_err(|cause| Error::in_file(path, cause))
+        Self::from_store(&ModelFile(Document::read(path)?))
+            .map_err(|cause| Error::in_file(path, cause))
     }
 
-    fn from_store(file: &Store) -> Result<Self, String> {
+    fn from_store(file: &ModelFile) -> Result<Self, String> {
         let attribute = |name| file.0.attributes.get(name).map(String::as_str);
         if attribute("format") != Some(FORMAT) {
             return Err("not a checkpoint; `rmo train` writes one".into());
@@ -211,7 +209,7 @@ impl LogEntry {
         let &[stage, loss, norm, validation, seconds, peak_bytes] = row else { return None };
         let [loss, gradient_norm, validation] =
             [loss, norm, validation].map(|v| v.is_finite().then_some(v));
-        let stage = *Stage::value_variants().get(stage as usize)?;
+        let stage = *Stage::ALL.get(stage as usize)?;
         Some(Self {
             stage,
             loss,
@@ -233,9 +231,9 @@ struct Header {
 }
 
 /// An HDF5 document of matrices and JSON attributes.
-struct Store(Document);
+struct ModelFile(Document);
 
-impl Store {
+impl ModelFile {
     fn put_json(&mut self, name: &str, value: &impl Serialize) {
         self.0.attributes.insert(name.into(), serde_json::json!(value).to_string());
     }

@@ -1,13 +1,13 @@
 //! What every stage shares: the runs to train for, their seeds, and what they cost.
 
-use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::{Recipe, Stage, Training, WeightForm, descent, pes, search};
+use super::checkpoint::Origin;
+use super::recipe::Recipe;
 use crate::linalg::{Blocks, Rng, rng};
 use crate::manifold::{Manifold, Point, Tangent};
 use crate::optimizer::learned::{self, Architecture, Model};
@@ -17,9 +17,9 @@ use crate::task::{Sampling, Task};
 use crate::{Error, Result};
 
 /// The runs of a validation.
-const VALIDATION_RUNS: usize = 4;
+pub const VALIDATION_RUNS: usize = 4;
 /// The allowance holds at least this many runs. Longer budgets are trained for in a shorter form.
-const FEWEST_RUNS: u64 = 100;
+const MIN_RUNS: u64 = 100;
 
 pub struct Context<'a> {
     pub recipe: &'a Recipe,
@@ -32,19 +32,17 @@ pub struct Context<'a> {
     /// The optimizer steps that default training may spend.
     pub allowance: f64,
     pub seed: u64,
-    /// Whether even the tuned RSGD ends near the target.
-    is_ample: bool,
     method: Method,
     work: Arc<AtomicU64>,
 }
 
 impl<'a> Context<'a> {
-    pub fn new(Training { arena, teacher, origin }: &'a Training) -> Result<Self> {
+    pub fn new(arena: &Arena, teacher: &'a Settings, origin: &'a Origin) -> Result<Self> {
         let (sampling, manifold) =
             (arena.task().sampling(), arena.task().manifold().differentiable());
         let manifold = manifold
             .ok_or_else(|| Error::input("the task's manifold has no adjoints to train with"))?;
-        let longest = (origin.allowance / FEWEST_RUNS).max(1);
+        let longest = (origin.allowance / MIN_RUNS).max(1);
         let horizon = arena.workload.steps(sampling).unwrap_or(longest).min(longest);
         if horizon == 0 {
             return Err(Error::input("the budget is too small for one step"));
@@ -54,12 +52,10 @@ impl<'a> Context<'a> {
         for task in &mut arena.tasks {
             *task = Arc::new(Counted { task: task.clone(), work: work.clone() });
         }
-        let near = 10.0 * arena.reference.target();
         Ok(Self {
-            is_ample: teacher.trials.iter().any(|trial| trial.score.is_some_and(|gap| gap <= near)),
             recipe: &origin.recipe,
             architecture: origin.recipe.architecture(manifold)?,
-            teacher: &teacher.settings,
+            teacher,
             arena,
             horizon,
             allowance: origin.allowance as f64,
@@ -82,43 +78,6 @@ impl<'a> Context<'a> {
         self.recipe.neumann.unwrap_or(10)
     }
 
-    /// The meta-steps between validations.
-    pub fn round_length(&self, stage: Stage) -> usize {
-        match stage {
-            Stage::Start | Stage::Select => 4,
-            Stage::Search | Stage::Polish => 3,
-            Stage::Sprint => 8,
-            Stage::Pes => self.horizon.div_ceil(self.inner_steps()) as usize,
-            _ => self.recipe.refresh.unwrap_or(10),
-        }
-    }
-
-    /// About what a meta-step costs, in optimizer steps. It plans the work, so it must not be timed.
-    pub fn cost(&self, stage: Stage) -> f64 {
-        /// A step backward costs about this many forward.
-        const BACKWARD: f64 = 3.0;
-        let (run, inner) = (self.horizon as f64, self.inner_steps() as f64);
-        let objective = self.arena.batches_per_epoch().min(descent::MOST_BATCHES) / 2.0;
-        let from_pool = |steps: f64| {
-            descent::SAMPLES as f64 * (steps + objective) + run / self.round_length(stage) as f64
-        };
-        let own = match stage {
-            Stage::Start | Stage::Select => 4.0 * run,
-            Stage::Search | Stage::Polish => search::POPULATION as f64 * run,
-            Stage::Sprint => search::POPULATION as f64 * self.early_step().unwrap_or(0) as f64,
-            Stage::Implicit | Stage::ImplicitAsPrinted => {
-                from_pool(inner + BACKWARD * (self.neumann() + 1) as f64)
-            }
-            Stage::Tbptt | Stage::Curriculum => from_pool((1.0 + BACKWARD) * inner),
-            Stage::Imitation => from_pool(1.0 + BACKWARD),
-            Stage::Pes => 2.0 * pes::PAIRS as f64 * (inner + objective / BACKWARD),
-        };
-        let rows = self.architecture.state_shape().rows as f64;
-        let dense = stage.needs_network() && self.architecture.weights == WeightForm::Dense;
-        let weight = if dense { (rows / 48.0).max(1.0) } else { 1.0 };
-        weight * (own + VALIDATION_RUNS as f64 * run / self.round_length(stage) as f64)
-    }
-
     /// The generator for one purpose in one meta-step.
     pub fn rng(&self, purpose: &str, meta_step: usize) -> Rng {
         rng(self.seed, &format!("training {purpose} {meta_step}"))
@@ -136,58 +95,17 @@ impl<'a> Context<'a> {
         (Run { task, method, settings, workload: self.arena.workload, seed }, reference)
     }
 
-    /// The step by which a run with budget to spare should be near the target: 2 epochs, or 60 steps
-    /// if that is more.
-    pub fn early_step(&self) -> Option<u64> {
-        let step = (2.0 * self.arena.batches_per_epoch()).max(60.0) as u64;
-        (self.is_ample && 4 * step < self.horizon).then_some(step)
-    }
-
-    /// The log gap after each of these numbers of steps, and that of the default target.
-    fn log_gaps<const N: usize>(
-        &self,
-        model: Model,
-        seed: u64,
-        marks: [u64; N],
-    ) -> ([f64; N], f64) {
-        let settings = Settings::default().with_weights(model);
-        let (run, reference) = self.run(&self.method, &settings, seed);
-        let mut gaps = [log_gap(&reference, f64::INFINITY); N];
-        run.watch(|running| {
-            if marks.contains(&running.steps()) {
-                let gap = log_gap(&reference, run.task.train_loss(&running.solution()));
-                let due = gaps.iter_mut().zip(marks).filter(|(_, mark)| *mark == running.steps());
-                due.for_each(|(slot, _)| *slot = gap);
-            }
-            let goes_on = marks.iter().any(|&mark| mark > running.steps());
-            if goes_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        });
-        (gaps, reference.target().ln())
-    }
-
-    /// How far the log gap is above the target's at the [early step](Self::early_step).
-    pub fn lag(&self, model: Model, seed: u64) -> f64 {
-        self.early_step().map_or(0.0, |step| {
-            let ([early], target) = self.log_gaps(model, seed, [step]);
-            (early - target).max(0.0)
-        })
-    }
-
-    /// The log gap at the end of a whole run, with a charge for its [lag](Self::lag). The log gap
-    /// after a quarter counts a little, so that of two optimizers that converge the quicker wins.
+    /// The arena's objective for a whole run, as the tuner sees it. Divergence is large but finite.
     pub fn objective(&self, model: Model, seed: u64) -> f64 {
-        const QUARTER_WEIGHT: f64 = 0.05;
-        const LAG_WEIGHT: f64 = 3.0;
-        let marks = [self.early_step().unwrap_or(self.horizon), self.horizon / 4, self.horizon];
-        let ([early, quarter, last], target) = self.log_gaps(model, seed, marks);
-        let lag = self.early_step().map_or(0.0, |_| (early - target).max(0.0));
-        last + QUARTER_WEIGHT * (quarter - last) + LAG_WEIGHT * lag
+        let settings = Settings::default().with_weights(model);
+        let worst = log_gap(&self.arena.reference, f64::INFINITY);
+        self.arena.assess_one(&self.method, &settings, seed).cost.min(worst)
     }
 
     /// The mean objective on seeds that no meta-step uses.
     pub fn validate(&self, model: &Model) -> f64 {
         let mut rng = self.rng("validation", 0);
-        let seeds: [u64; VALIDATION_RUNS] = std::array::from_fn(|_| held_apart(&mut rng));
+        let seeds: [u64; VALIDATION_RUNS] = std::array::from_fn(|_| training_seed(&mut rng));
         let objectives: Vec<f64> =
             seeds.par_iter().map(|&seed| self.objective(model.clone(), seed)).collect();
         objectives.iter().sum::<f64>() / VALIDATION_RUNS as f64
@@ -195,13 +113,20 @@ impl<'a> Context<'a> {
 }
 
 /// A seed for training. Its top bit keeps it apart from those of reported runs.
-pub fn held_apart(rng: &mut Rng) -> u64 {
+pub fn training_seed(rng: &mut Rng) -> u64 {
     rng.random::<u64>() | 1 << 63
 }
 
-/// The logarithm of the gap, floored at rounding error. Divergence gets a large but finite value.
+/// The logarithm of the gap, for the schemes that need a derivative. It is level within rounding
+/// error, goes on falling below a reference that is not the optimum, and is finite after divergence.
 pub fn log_gap(reference: &Reference, loss: f64) -> f64 {
-    reference.score(loss).clamp(reference.floor(), 1e18 * reference.floor()).ln()
+    /// No gap that has not diverged is this many times the rounding error.
+    const CEILING: f64 = 1e18;
+    let floor = reference.floor();
+    match reference.score(loss) {
+        gap if gap > 0.0 => gap.min(CEILING * floor).ln(),
+        gap => floor.ln() - (-gap / floor).ln(),
+    }
 }
 
 /// A task that counts its gradients.

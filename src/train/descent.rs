@@ -3,16 +3,16 @@
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::context::{Context, held_apart};
-use super::episode::Episode;
-use super::{MetaStep, Round, Stage, Unfinished};
+use super::adam;
+use super::context::{Context, training_seed};
+use super::recipe::Stage;
+use super::rollout::Rollout;
+use super::round::{MetaStep, Round, Unfinished};
 use crate::linalg::{Blocks, Real};
 use crate::optimizer::learned::{Cotangents, Model, Rule, Tape, Tensor};
 
 /// The states that one meta-step averages over.
 pub const SAMPLES: usize = 2;
-/// The most batches' worth of work that the meta-objective's gradient takes.
-pub const MOST_BATCHES: f64 = 160.0;
 /// The states in the pool.
 const POOL: u64 = 16;
 
@@ -36,17 +36,17 @@ impl Estimate {
     }
 }
 
-/// States from all along one of the optimizer's own runs, each with `room` steps left. From
+/// States from all along one of the optimizer's own runs, each with `reserve` steps left. From
 /// converged points alone it would never learn a cold start.
 pub fn own_states<'a>(
     context: &'a Context,
     round: &Round,
     model: &Model,
-    room: u64,
-) -> Vec<Episode<'a, f32>> {
+    reserve: u64,
+) -> Vec<Rollout<'a, f32>> {
     let (rule, rng) = (Rule::new(model), &mut context.rng("pool", round.first + round.steps.start));
-    let mut episode = Episode::new(context, &rule, held_apart(rng));
-    let last = context.horizon - room.min(context.horizon);
+    let mut rollout = Rollout::new(context, &rule, training_seed(rng));
+    let last = context.horizon - reserve.min(context.horizon);
     // Only the end of a run is scored, so the last quarter of the pool stands just before it.
     let spread = POOL * 3 / 4;
     let mut places: Vec<u64> =
@@ -54,9 +54,9 @@ pub fn own_states<'a>(
     places[0] = 0;
     let mut pool = Vec::new();
     for place in places {
-        let steps = place.saturating_sub(episode.step);
-        episode = episode.advance(&Tape::off(), &rule, steps);
-        pool.push(episode.clone());
+        let steps = place.saturating_sub(rollout.step);
+        rollout = rollout.advance(&Tape::off(), &rule, steps);
+        pool.push(rollout.clone());
     }
     pool
 }
@@ -66,8 +66,8 @@ pub fn from_pool<'a>(
     context: &'a Context,
     round: &Round,
     unfinished: &mut Unfinished,
-    pool: &[Episode<'a, f32>],
-    estimate: impl Fn(&Model, &Rule<f32>, Episode<'a, f32>) -> Estimate + Sync,
+    pool: &[Rollout<'a, f32>],
+    estimate: impl Fn(&Model, &Rule<f32>, Rollout<'a, f32>) -> Estimate + Sync,
 ) -> Vec<MetaStep> {
     let meta_step = |step: usize| {
         let (model, rng) = (&unfinished.current, &mut context.rng("samples", round.first + step));
@@ -88,7 +88,6 @@ pub fn update(
     step: usize,
     estimates: Vec<Estimate>,
 ) -> MetaStep {
-    const BETAS: [f64; 2] = [0.9, 0.99];
     /// For the controls, and for the network, whose many weights all move at once.
     const RATES: [f64; 2] = [0.1, 0.015];
     let share = (estimates.len() as f64).recip();
@@ -105,22 +104,19 @@ pub fn update(
     if !memory.iter().map(Blocks::shape).eq(shapes()) {
         *memory = shapes().map(Blocks::zeros).collect();
     }
-    let [bias1, bias2] = BETAS.map(|beta| 1.0 - beta.powi(step as i32 + 1));
     let halvings = if round.stage.retreats() { round.setbacks as i32 } else { 0 };
     let decay = (1.0 - 0.9 * round.progress(step)) * 0.5f64.powi(halvings);
     // Controls that a search has set by whole runs would only be made short-sighted here.
     let searched = usize::from(round.stage == Stage::Implicit && round.first > 1);
-    for (index, [first, second]) in memory.as_chunks_mut().0.iter_mut().enumerate().skip(searched) {
+    for (index, moments) in memory.as_chunks_mut().0.iter_mut().enumerate().skip(searched) {
         // Each estimate is clipped to length 1, so that one exploding sample cannot take over.
         let clipped = estimates
             .iter()
             .zip(&norms)
             .map(|(e, norm)| (share / norm.max(1.0), &e.gradient[index]));
         let gradient = clipped
-            .fold(Blocks::zeros(first.shape()), |sum, (weight, part)| sum.plus(weight, part));
-        first.update(&gradient, |m, g| BETAS[0] * m + (1.0 - BETAS[0]) * g);
-        second.update(&gradient, |v, g| BETAS[1] * v + (1.0 - BETAS[1]) * g * g);
-        let mut change = first.zip(second, move |m, v| m / bias1 / ((v / bias2).sqrt() + 1e-12));
+            .fold(Blocks::zeros(moments[0].shape()), |sum, (weight, part)| sum.plus(weight, part));
+        let mut change = adam::direction(moments, &gradient, step);
         change.update(&current.sensitivity(index), |change, sensitivity| change * sensitivity);
         let rate = decay * if index == Tensor::Controls as usize { RATES[0] } else { RATES[1] };
         current.tensors[index].update(&change, move |weight, change| weight - rate * change);

@@ -3,22 +3,23 @@
 
 use super::context::Context;
 use super::descent::{Estimate, from_pool, own_states};
-use super::{MetaStep, Round, Unfinished, tbptt};
+use super::round::{MetaStep, Round, Unfinished};
+use super::tbptt;
 use crate::optimizer::learned::{Cotangents, Tape};
 
 /// Brings the learned step to the tuned RSGD's from the same point and batch. The loss is their
 /// squared distance over that of the teacher's step.
 pub fn round(context: &Context, round: &Round, unfinished: &mut Unfinished) -> Vec<MetaStep> {
     let pool = own_states(context, round, &unfinished.current, 1);
-    from_pool(context, round, unfinished, &pool, |model, rule, episode| {
-        let here = &episode.state.point.value;
-        let rate = context.teacher.rate(episode.step, episode.step as f64 / episode.horizon as f64);
-        let (_, gradient) = episode.task.gradient(here, episode.batches.clone().draw());
-        let taught = episode.manifold.retract(here, -rate, &gradient);
+    from_pool(context, round, unfinished, &pool, |model, rule, rollout| {
+        let here = &rollout.state.point.value;
+        let rate = context.teacher.rate(rollout.step, rollout.step as f64 / rollout.horizon as f64);
+        let (_, gradient) = rollout.task.gradient(here, rollout.batches.clone().draw());
+        let taught = rollout.manifold.retract(here, -rate, &gradient);
         let scale = (taught.clone() - here).norm().powi(-2);
 
         let (tape, mut cotangents) = (Tape::on(), Cotangents::default());
-        let learned = episode.advance(&tape, rule, 1).state.point;
+        let learned = rollout.advance(&tape, rule, 1).state.point;
         let miss = learned.value - &taught;
         let loss = scale * miss.dot(&miss);
         cotangents.add(learned.id, || miss * (2.0 * scale));

@@ -1,10 +1,10 @@
 //! Implicit differentiation. Only the last step z* = F(z′, φ) is kept, so memory does not depend on
 //! the length of the inner loop. J is ∂F/∂z′.
 
-use super::context::{Context, held_apart};
+use super::context::{Context, training_seed};
 use super::descent::{Estimate, from_pool, own_states};
-use super::episode::Episode;
-use super::{MetaStep, Round, Unfinished};
+use super::rollout::Rollout;
+use super::round::{MetaStep, Round, Unfinished};
 use crate::optimizer::learned::{Cotangents, Id, Rule, Tape};
 use crate::optimizer::rsgd;
 
@@ -12,9 +12,9 @@ use crate::optimizer::rsgd;
 /// this tends to the implicit function theorem's ∇L·(I − J)⁻¹·∂F/∂φ.
 pub fn round(context: &Context, round: &Round, unfinished: &mut Unfinished) -> Vec<MetaStep> {
     let pool = own_states(context, round, &unfinished.current, context.inner_steps());
-    from_pool(context, round, unfinished, &pool, |model, rule, episode| {
+    from_pool(context, round, unfinished, &pool, |model, rule, rollout| {
         let tape = Tape::on();
-        let before = episode.advance(&Tape::off(), rule, context.inner_steps() - 1).on(&tape);
+        let before = rollout.advance(&Tape::off(), rule, context.inner_steps() - 1).on(&tape);
         let inputs = before.state.ids();
         let after = before.advance(&tape, rule, 1);
         // The objective is at the iterate. An average holds the noise of many steps and the tape that
@@ -52,16 +52,16 @@ pub fn round_as_printed(
     let (method, rule) = (rsgd(), Rule::new(&unfinished.current));
     let rng = &mut context.rng("pool", round.first + round.steps.start);
     let converged = |_| {
-        let seed = held_apart(rng);
+        let seed = training_seed(rng);
         let state = rule.start(&context.run(&method, context.teacher, seed).0.finish().point);
-        let mut episode = Episode::new(context, &rule, seed);
-        episode.state = state;
-        episode
+        let mut rollout = Rollout::new(context, &rule, seed);
+        rollout.state = state;
+        rollout
     };
     let pool: Vec<_> = (0..POOL).map(converged).collect();
-    from_pool(context, round, unfinished, &pool, |model, rule, episode| {
+    from_pool(context, round, unfinished, &pool, |model, rule, rollout| {
         let tape = Tape::on();
-        let before = episode.advance(&Tape::off(), rule, context.inner_steps() - 1).on(&tape);
+        let before = rollout.advance(&Tape::off(), rule, context.inner_steps() - 1).on(&tape);
         let ((loss, gradient), input) =
             (before.log_gap_gradient(&before.state.point), before.state.point.id);
         let output = before.advance(&tape, rule, 1).state.point.id;

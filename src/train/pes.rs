@@ -4,10 +4,10 @@
 
 use rayon::prelude::*;
 
-use super::context::{Context, held_apart};
+use super::context::{Context, training_seed};
 use super::descent::{Estimate, update};
-use super::episode::Episode;
-use super::{MetaStep, Round, Unfinished};
+use super::rollout::Rollout;
+use super::round::{MetaStep, Round, Unfinished};
 use crate::linalg::{Blocks, Rng};
 use crate::optimizer::learned::{Model, Rule, Tape};
 
@@ -17,7 +17,7 @@ pub const PAIRS: usize = 2;
 const SIGMA: f64 = 0.5;
 
 struct Pair<'a> {
-    particles: [Episode<'a, f32>; 2],
+    particles: [Rollout<'a, f32>; 2],
     /// The sum of the standard normal perturbations so far.
     history: Vec<Blocks>,
     rng: Rng,
@@ -55,7 +55,7 @@ pub fn round(context: &Context, round: &Round, unfinished: &mut Unfinished) -> V
     let (model, rule) = (&unfinished.current, Rule::new(&unfinished.current));
     let new_pair = |pair: usize| {
         let mut rng = context.rng(&format!("particle {pair}"), round.first + round.steps.start);
-        let start = Episode::new(context, &rule, held_apart(&mut rng));
+        let start = Rollout::new(context, &rule, training_seed(&mut rng));
         let history = model.tensors.iter().map(|tensor| Blocks::zeros(tensor.shape())).collect();
         Pair { particles: [start.clone(), start], history, rng }
     };

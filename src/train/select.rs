@@ -3,12 +3,12 @@
 
 use rayon::prelude::*;
 
-use super::context::{Context, held_apart};
-use super::{Addition, MetaStep, Round};
+use super::context::{Context, training_seed};
+use super::round::{MetaStep, Round};
 use crate::optimizer::learned::controls::{
     FADE, KNOT, LEVEL, MAP_STRENGTH, MOMENTUM, NORMALIZATION, RIDGE, WINDOW, role,
 };
-use crate::optimizer::learned::{Model, Tensor};
+use crate::optimizer::learned::{Addition, Model, Tensor};
 
 /// New values for some controls.
 const MOVES: [&[(usize, f64)]; 14] = [
@@ -38,6 +38,9 @@ const FRONT_LOADED: [(usize, f64); 10] = {
     changes
 };
 
+/// About how many runs each move takes.
+pub const USUAL_RUNS: f64 = 4.0;
+
 /// The meta-steps of this stage.
 pub const STEPS: usize = MOVES.len();
 
@@ -46,7 +49,7 @@ const COSTLY: [(Addition, usize, f64); 2] =
     [(Addition::FittedMap, MAP_STRENGTH, 0.0), (Addition::RightScaling, RIDGE, 3.0)];
 
 pub fn round(context: &Context, round: &Round, model: &mut Model) -> Vec<MetaStep> {
-    let seed = held_apart(&mut context.rng("select", 0));
+    let seed = training_seed(&mut context.rng("select", 0));
     for (addition, control, neutral) in COSTLY {
         if model[Tensor::Controls][control] == neutral {
             model.architecture.additions.remove(&addition);

@@ -2,8 +2,8 @@
 
 use super::context::Context;
 use super::descent::{Estimate, from_pool, own_states};
-use super::episode::Episode;
-use super::{MetaStep, Round, Unfinished};
+use super::rollout::Rollout;
+use super::round::{MetaStep, Round, Unfinished};
 use crate::linalg::Real;
 use crate::optimizer::learned::{Model, Rule, Tape};
 
@@ -14,22 +14,22 @@ pub fn round(
     steps: u64,
 ) -> Vec<MetaStep> {
     let pool = own_states(context, round, &unfinished.current, steps);
-    from_pool(context, round, unfinished, &pool, |model, rule, episode| {
-        estimate(model, rule, episode, steps)
+    from_pool(context, round, unfinished, &pool, |model, rule, rollout| {
+        estimate(model, rule, rollout, steps)
     })
 }
 
 /// The log gap after `steps` more steps, and its exact gradient.
-fn estimate<T: Real>(model: &Model, rule: &Rule<T>, episode: Episode<T>, steps: u64) -> Estimate {
+fn estimate<T: Real>(model: &Model, rule: &Rule<T>, rollout: Rollout<T>, steps: u64) -> Estimate {
     let tape = Tape::on();
-    let (loss, mut cotangents) = episode.advance(&tape, rule, steps).objective();
+    let (loss, mut cotangents) = rollout.advance(&tape, rule, steps).objective();
     tape.backward(&mut cotangents);
     Estimate::collect::<T>(loss, model, &mut cotangents)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Addition, NetworkKind, Origin, Recipe, Training, WeightForm, warm_up};
+    use super::super::{Addition, NetworkKind, Origin, Recipe, WeightForm, warm_up};
     use super::*;
     use crate::data::Source;
     use crate::linalg::{Blocks, rng};
@@ -37,7 +37,6 @@ mod tests {
     use crate::optimizer::{Budget, Settings, Workload};
     use crate::run::{Arena, Reference};
     use crate::task::{Options, built_in};
-    use crate::tune::Tuned;
 
     /// Compares the gradient with central differences along a random direction in each tensor.
     fn check(task: &str, data: &str, options: &Options, lr: f64, recipe: Recipe) {
@@ -54,11 +53,9 @@ mod tests {
             ..Reference::default()
         };
         let arena = Arena::new(tasks, workload, vec![reference]);
-        let teacher =
-            Tuned { settings: Settings::default().with(Settings::LR, lr), ..Tuned::default() };
+        let teacher = Settings::default().with(Settings::LR, lr);
         let origin = Origin { recipe, allowance: 1000, ..Origin::default() };
-        let training = Training { arena: &arena, teacher: &teacher, origin };
-        let context = Context::new(&training).unwrap();
+        let context = Context::new(&arena, &teacher, &origin).unwrap();
 
         let (mut model, rng) = (warm_up::first_model(&context, true), &mut rng(3, "test"));
         let mut direction = |model: &Model, index| {
@@ -72,7 +69,7 @@ mod tests {
         }
         let run = |model: &Model| {
             let rule = Rule::<f64>::new(model);
-            estimate(model, &rule, Episode::new(&context, &rule, 5), STEPS)
+            estimate(model, &rule, Rollout::new(&context, &rule, 5), STEPS)
         };
         let found = run(&model);
         assert!(

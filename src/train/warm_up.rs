@@ -2,10 +2,9 @@
 
 use std::ops::ControlFlow;
 
-use super::context::{Context, held_apart};
-use super::{Addition, NetworkKind};
+use super::context::{Context, training_seed};
 use crate::linalg::{Blocks, Eigen, Shape, add_product};
-use crate::optimizer::learned::{Architecture, Model, Tensor, controls};
+use crate::optimizer::learned::{Addition, Architecture, Model, NetworkKind, Tensor, controls};
 use crate::optimizer::{Schedule, Settings, rsgd};
 
 /// The steps over which gradients are collected.
@@ -13,14 +12,14 @@ const STEPS: usize = 200;
 /// The directions that the fitted map rescales.
 const MAP_RANK: usize = 64;
 /// The map comes from a d×d matrix, so beyond this many rows it is left out.
-const MOST_ROWS: usize = 4096;
+const MAX_ROWS: usize = 4096;
 
 /// A model that steps like the teacher, with or without its network.
 pub fn first_model(context: &Context, with_network: bool) -> Model {
     let network = if with_network { context.architecture.network } else { NetworkKind::None };
     let mut architecture = Architecture { network, ..context.architecture.clone() };
     let rows = architecture.shape.rows;
-    if !(2..=MOST_ROWS).contains(&rows) {
+    if !(2..=MAX_ROWS).contains(&rows) {
         architecture.additions.remove(&Addition::FittedMap);
     }
     let mut model = Model::new(architecture, &mut context.rng("weights", 0));
@@ -49,7 +48,7 @@ fn watch_teacher(context: &Context, with_spread: bool) -> (f64, Option<Blocks>) 
     let mut spread = with_spread.then(|| Blocks::zeros(Shape::matrix(shape.rows, shape.rows)));
     let (mut first_norms, mut seen) = (Vec::new(), 0);
     while seen < STEPS {
-        context.run(&method, context.teacher, held_apart(rng)).0.watch(|run| {
+        context.run(&method, context.teacher, training_seed(rng)).0.watch(|run| {
             run.oracle.watching = true;
             seen += 1;
             if let Some((_, gradient)) =

@@ -3,6 +3,7 @@
 mod bench;
 mod compare;
 mod examples;
+mod family;
 mod folder;
 mod library;
 mod protocol;

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
 use crate::linalg::Shape;
 use crate::manifold::Psi;
 
 /// The recurrent network.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum NetworkKind {
     /// Two gmLSTMs, which keep the gradient's matrix structure.
@@ -23,8 +22,13 @@ pub enum NetworkKind {
     None,
 }
 
+impl NetworkKind {
+    /// Every network.
+    pub const ALL: [Self; 4] = [Self::Gmlstm, Self::Lstm, Self::AsPrinted, Self::None];
+}
+
 /// The form of the sixteen weight matrices.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum WeightForm {
     /// Each is d×d, as in the paper.
@@ -33,8 +37,13 @@ pub enum WeightForm {
     LowRank,
 }
 
+impl WeightForm {
+    /// Both forms.
+    pub const ALL: [Self; 2] = [Self::Dense, Self::LowRank];
+}
+
 /// Something that this implementation adds to the paper's optimizer.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Addition {
     /// The step size is an exponential, so it cannot be negative.
@@ -59,6 +68,23 @@ pub enum Addition {
     Momentum,
     /// The scored point is an average of the iterates.
     Averaging,
+}
+
+impl Addition {
+    /// Every addition.
+    pub const ALL: [Self; 11] = [
+        Self::PositiveStep,
+        Self::Schedule,
+        Self::GateScalars,
+        Self::UnitInput,
+        Self::Normalization,
+        Self::StepCap,
+        Self::WarmStart,
+        Self::FittedMap,
+        Self::RightScaling,
+        Self::Momentum,
+        Self::Averaging,
+    ];
 }
 
 /// Everything about a learned optimizer that is not a trained number.

@@ -17,6 +17,46 @@ pub enum Tensor {
     Matrices,
 }
 
+/// The gates of both gmLSTMs.
+const GATES: usize = 8;
+/// The last gate, which gives the second gmLSTM's candidate.
+const SECOND_CANDIDATE: usize = GATES - 1;
+/// The place of the bias among a gate's scalars, after the weights of X and of H.
+const BIAS: usize = 2;
+/// With these the first gmLSTM starts near a constant, so the product state follows the second.
+const WARM_BIASES: [f64; GATES] = [1.0, 1.0, 1.0, 1.0, 1.0, 0.0, 0.0, 0.0];
+
+/// What a trained tensor is for.
+#[derive(Clone, Copy)]
+enum Role {
+    Controls,
+    GateScalars,
+    Readout,
+    /// A weight matrix of this gate, or its own factor of one.
+    Gate(usize),
+    /// The factor of the low-rank weights that all gates share.
+    SharedFactor,
+}
+
+/// The trained tensors, in the order of [`Tensor`].
+fn layout(architecture: &Architecture) -> Vec<(Role, Shape)> {
+    let (Shape { rows, cols, .. }, rank) = (architecture.state_shape(), Architecture::RANK);
+    let mut layout = vec![(Role::Controls, Shape::matrix(1, controls::COUNT))];
+    if architecture.network == NetworkKind::None {
+        return layout;
+    }
+    layout.push((Role::GateScalars, Shape::matrix(GATES, BIAS + 1)));
+    layout.push((Role::Readout, Shape::matrix(rows, cols)));
+    let gates = (0..GATES).map(Role::Gate);
+    if architecture.weights == WeightForm::Dense {
+        layout.extend(gates.flat_map(|gate| [(gate, Shape::matrix(rows, rows)); 2]));
+    } else {
+        layout.extend(gates.map(|gate| (gate, Shape::matrix(rows, rank))));
+        layout.extend([(Role::SharedFactor, Shape::matrix(rank, rows)); 2]);
+    }
+    layout
+}
+
 /// A learned optimizer, trained or not.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Model {
@@ -39,19 +79,7 @@ pub struct Model {
 impl Model {
     /// The shapes of the trained tensors.
     pub fn shapes(architecture: &Architecture) -> Vec<Shape> {
-        let Shape { rows, cols, .. } = architecture.state_shape();
-        let mut shapes = vec![Shape::matrix(1, controls::COUNT)];
-        if architecture.network == NetworkKind::None {
-            return shapes;
-        }
-        shapes.extend([Shape::matrix(8, 3), Shape::matrix(rows, cols)]);
-        if architecture.weights == WeightForm::Dense {
-            shapes.extend([Shape::matrix(rows, rows); 16]);
-        } else {
-            shapes.extend([Shape::matrix(rows, Architecture::RANK); 8]);
-            shapes.extend([Shape::matrix(Architecture::RANK, rows); 2]);
-        }
-        shapes
+        layout(architecture).into_iter().map(|(_, shape)| shape).collect()
     }
 
     /// Whether a run holds this tensor in the network's precision, and not in `f64`.
@@ -84,25 +112,24 @@ impl Model {
     /// This model with a new, untrained network.
     pub fn with_network(&self, network: NetworkKind, rng: &mut Rng) -> Self {
         let architecture = Architecture { network, ..self.architecture.clone() };
-        let (warm, rows) =
-            (architecture.has(Addition::WarmStart), architecture.state_shape().rows as f64);
-        let per_gate = if architecture.weights == WeightForm::Dense { 2 } else { 1 };
-        let mut tensors = vec![self[Tensor::Controls].clone()];
-        for (index, shape) in Self::shapes(&architecture).into_iter().enumerate().skip(1) {
-            let spread = match index.checked_sub(Tensor::Matrices as usize).map(|k| k / per_gate) {
-                None if warm || index == Tensor::Gates as usize => 0.0,
-                None => 1.0,
-                // The second gmLSTM's candidate is the last gate, and H₂ starts near 0.
-                Some(7) if warm => 0.01 / rows.sqrt(),
-                Some(..7) if warm => 0.1 / rows.sqrt(),
-                Some(_) => 1.0 / rows.sqrt(),
+        let is_warm = architecture.has(Addition::WarmStart);
+        let unit = (architecture.state_shape().rows as f64).sqrt().recip();
+        let initial = |(role, shape): (Role, Shape)| {
+            let spread = match role {
+                Role::Controls => return self[Tensor::Controls].clone(),
+                Role::GateScalars => 0.0,
+                Role::Readout => f64::from(!is_warm),
+                // H₂ starts near 0, so that the direction starts as the gradient.
+                Role::Gate(SECOND_CANDIDATE) if is_warm => 0.01 * unit,
+                Role::Gate(_) if is_warm => 0.1 * unit,
+                Role::Gate(_) | Role::SharedFactor => unit,
             };
-            tensors.push(Blocks::gaussian(shape, rng) * spread);
-        }
-        if let Some(gates) = tensors.get_mut(Tensor::Gates as usize).filter(|_| warm) {
-            // The first gmLSTM starts near a constant, so the product state follows the second.
-            for (gate, bias) in [1.0, 1.0, 1.0, 1.0, 1.0, 0.0, 0.0, 0.0].into_iter().enumerate() {
-                gates[3 * gate + 2] = bias;
+            Blocks::gaussian(shape, rng) * spread
+        };
+        let mut tensors: Vec<Blocks> = layout(&architecture).into_iter().map(initial).collect();
+        if let Some(gates) = tensors.get_mut(Tensor::Gates as usize).filter(|_| is_warm) {
+            for (scalars, bias) in gates.rows_mut().zip(WARM_BIASES) {
+                scalars[BIAS] = bias;
             }
         }
         Self {

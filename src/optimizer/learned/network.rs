@@ -98,18 +98,14 @@ impl<T: Real> Network<T> {
 
 #[cfg(test)]
 mod tests {
-    use clap::ValueEnum;
 
     use super::super::{Architecture, NetworkKind};
     use super::*;
     use crate::linalg::{Shape, rng};
 
     fn random_network(shape: Shape, weights: WeightForm) -> Network<f64> {
-        let additions = Addition::value_variants()
-            .iter()
-            .copied()
-            .filter(|a| *a != Addition::WarmStart)
-            .collect();
+        let additions =
+            Addition::ALL.iter().copied().filter(|a| *a != Addition::WarmStart).collect();
         let architecture = Architecture {
             shape,
             two_sided: true,

@@ -153,76 +153,99 @@ impl<T: Real> Rule<T> {
         &'a self,
         tape: &Tape<'a>,
         manifold: &'a dyn Differentiable,
-        State { point, average, velocity, mut moment, memory, unit }: State<T>,
+        mut state: State<T>,
         gradient: Var,
         clock: Clock,
         observe: impl FnOnce(f64, &Tangent),
     ) -> State<T> {
-        /// On data whose gradients are further than this from training's, steps follow the data.
-        const MOST_SURPRISE: f64 = 3.0;
-        let has = |addition| self.architecture.has(addition);
-
-        // The gradient is split into its RMS and the rest, which suits single precision at any scale.
-        let rms = tape.rms(&gradient);
-        let unit = unit
-            .unwrap_or(self.typical_rms.max(rms[0] / MOST_SURPRISE).min(rms[0] * MOST_SURPRISE));
-        let mut input = tape.cast(&tape.scale(gradient, &tape.map(&rms, reciprocal)));
-        let mut length = tape.map(&rms, times(unit.recip()));
-        if has(Addition::FittedMap) {
-            input = self.apply_map(tape, input);
-            (input, length) = split_off_rms(tape, input, length);
-        }
-        if let Some(old) = moment.take() {
-            let (scaled, new) = self.scale_right(tape, &input, old);
-            ((input, length), moment) = (split_off_rms(tape, scaled, length), Some(new));
-        }
-        if self.architecture.two_sided && (has(Addition::FittedMap) || has(Addition::RightScaling))
-        {
-            input = tape.cast(&tape.project(manifold, &point, tape.cast(&input)));
-        }
-        if has(Addition::Normalization) {
-            let power = tape.map(&self.control(tape, controls::NORMALIZATION), |x| (1.0 - x, -1.0));
-            length = tape.map(&tape.mul(tape.map(&length, ln), &power), exp);
-        }
-        let mut direction_unit = self.typical_rms;
-        if !has(Addition::UnitInput) {
-            input = tape.scale(input, &tape.map(&length, times(self.typical_rms)));
-            direction_unit = 1.0;
-        }
-
-        // Eq. 11 to 14.
-        let (mut boost, mut next_memory) = (None, None);
-        if let Some((network, memory)) = self.network.as_ref().zip(memory) {
-            let flat = input.reshaped(self.architecture.state_shape());
-            let reading = network.read(tape, &flat, &memory);
-            input = tape.add(flat, &reading.direction).reshaped(point.shape());
-            (boost, next_memory) = (Some(reading.step), Some(reading.memory));
-        }
-        let mut direction = input;
-        if has(Addition::UnitInput) {
-            direction = tape.scale(direction, &length);
-        }
-        let velocity = velocity.map(|velocity| {
-            let logit = [
-                (controls::MOMENTUM, -1.0),
-                (controls::MOMENTUM_SLOPE, -log_progress(clock.progress)),
-            ];
-            tape.blend(velocity, &direction, &tape.map(&tape.pick(&self.controls, logit), sigmoid))
-        });
-        if let Some(velocity) = &velocity {
-            let share = tape.map(&self.control(tape, controls::BYPASS), |x| (1.0 - x, -1.0));
-            direction = tape.blend(direction, velocity, &share);
-        }
-        let direction =
-            tape.project(manifold, &point, tape.cast_scaled(&direction, direction_unit));
+        let split = self.precondition(tape, manifold, &mut state, gradient);
+        let (direction, boost) = self.consult_network(tape, &mut state, split);
+        let direction = self.with_momentum(tape, &mut state, direction, clock);
+        let unit = if self.architecture.has(Addition::UnitInput) { self.typical_rms } else { 1.0 };
+        let direction = tape.project(manifold, &state.point, tape.cast_scaled(&direction, unit));
 
         let rates = self.rates(tape, boost, &direction, clock);
         observe(rates.iter().sum::<f64>() / rates.len() as f64, &direction);
-        let point =
-            tape.retract(manifold, &point, &tape.scale(direction, &tape.map(&rates, times(-1.0))));
-        let average =
-            average.map(|average| tape.blend(average, &point, &self.averaging_share(tape, clock)));
-        State { point, average, velocity, moment, memory: next_memory, unit: Some(unit) }
+        let step = tape.scale(direction, &tape.map(&rates, times(-1.0)));
+        let point = tape.retract(manifold, &state.point, &step);
+        let average = state
+            .average
+            .map(|average| tape.blend(average, &point, &self.averaging_share(tape, clock)));
+        State { point, average, ..state }
+    }
+
+    /// The gradient after the fitted map, the right scaling and the normalization.
+    fn precondition<'a>(
+        &'a self,
+        tape: &Tape<'a>,
+        manifold: &'a dyn Differentiable,
+        state: &mut State<T>,
+        gradient: Var,
+    ) -> Split<T> {
+        /// On data whose gradients are further than this from training's, steps follow the data.
+        const MAX_SURPRISE: f64 = 3.0;
+        let has = |addition| self.architecture.has(addition);
+        let rms = tape.rms(&gradient);
+        let unit = self.typical_rms.max(rms[0] / MAX_SURPRISE).min(rms[0] * MAX_SURPRISE);
+        let mut split = Split {
+            shape: tape.cast(&tape.scale(gradient, &tape.map(&rms, reciprocal))),
+            length: tape.map(&rms, times(state.unit.get_or_insert(unit).recip())),
+        };
+        if has(Addition::FittedMap) {
+            split = Split::of(tape, self.apply_map(tape, split.shape), split.length);
+        }
+        if let Some(moment) = state.moment.take() {
+            let (scaled, moment) = self.scale_right(tape, &split.shape, moment);
+            split = Split::of(tape, scaled, split.length);
+            state.moment = Some(moment);
+        }
+        if self.architecture.two_sided && (has(Addition::FittedMap) || has(Addition::RightScaling))
+        {
+            split.shape = tape.cast(&tape.project(manifold, &state.point, tape.cast(&split.shape)));
+        }
+        if has(Addition::Normalization) {
+            let power = tape.map(&self.control(tape, controls::NORMALIZATION), |x| (1.0 - x, -1.0));
+            split.length = tape.map(&tape.mul(tape.map(&split.length, ln), &power), exp);
+        }
+        split
+    }
+
+    /// The paper's Eq. 11 to 14: the direction, and the network's ⟨Q, H₁⟩ if there is a network.
+    fn consult_network<'a>(
+        &'a self,
+        tape: &Tape<'a>,
+        state: &mut State<T>,
+        Split { shape, length }: Split<T>,
+    ) -> (Var<T>, Option<Var>) {
+        let is_unit = self.architecture.has(Addition::UnitInput);
+        let mut direction = match is_unit {
+            true => shape,
+            false => tape.scale(shape, &tape.map(&length, times(self.typical_rms))),
+        };
+        let mut boost = None;
+        if let Some((network, memory)) = self.network.as_ref().zip(state.memory.take()) {
+            let input = direction.reshaped(self.architecture.state_shape());
+            let reading = network.read(tape, &input, &memory);
+            direction = tape.add(input, &reading.direction).reshaped(state.point.shape());
+            (boost, state.memory) = (Some(reading.step), Some(reading.memory));
+        }
+        (if is_unit { tape.scale(direction, &length) } else { direction }, boost)
+    }
+
+    fn with_momentum(
+        &self,
+        tape: &Tape,
+        state: &mut State<T>,
+        direction: Var<T>,
+        clock: Clock,
+    ) -> Var<T> {
+        let Some(velocity) = state.velocity.take() else { return direction };
+        let logit =
+            [(controls::MOMENTUM, -1.0), (controls::MOMENTUM_SLOPE, -log_progress(clock.progress))];
+        let velocity =
+            tape.blend(velocity, &direction, &tape.map(&tape.pick(&self.controls, logit), sigmoid));
+        let share = tape.map(&self.control(tape, controls::BYPASS), |x| (1.0 - x, -1.0));
+        tape.blend(direction, state.velocity.insert(velocity), &share)
     }
 
     fn control(&self, tape: &Tape, index: usize) -> Var {
@@ -319,10 +342,20 @@ impl<T: Real> Rule<T> {
     }
 }
 
-/// `x` at an RMS of 1, and `length` times the RMS that it had.
-fn split_off_rms<T: Real>(tape: &Tape, x: Var<T>, length: Var) -> (Var<T>, Var) {
-    /// Keeps the reciprocal of a zero gradient's RMS within single precision.
-    const FLOOR: f64 = 1e-20;
-    let rms = tape.map(&tape.rms(&x), |rms| (rms + FLOOR, 1.0));
-    (tape.scale(x, &tape.map(&rms, reciprocal)), tape.mul(length, &rms))
+/// A direction as its length and the rest, which suits single precision at any scale.
+struct Split<T: Real> {
+    /// The direction at an RMS of 1.
+    shape: Var<T>,
+    /// Its RMS, in units of the typical gradient's.
+    length: Var,
+}
+
+impl<T: Real> Split<T> {
+    /// `length`·`x`.
+    fn of(tape: &Tape, x: Var<T>, length: Var) -> Self {
+        /// Keeps the reciprocal of a zero gradient's RMS within single precision.
+        const FLOOR: f64 = 1e-20;
+        let rms = tape.map(&tape.rms(&x), |rms| (rms + FLOOR, 1.0));
+        Self { shape: tape.scale(x, &tape.map(&rms, reciprocal)), length: tape.mul(length, &rms) }
+    }
 }

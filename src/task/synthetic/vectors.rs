@@ -24,7 +24,8 @@ pub const SPECTRUM: Generator = Generator {
 };
 
 /// Classes around random means of length about 1, with a standard deviation of `noise` in every
-/// direction. The whole is then stretched along random axes, by variances from 1 to 1/`condition`.
+/// direction. The whole is then stretched along random axes, by variances from 1 to 1/`condition`,
+/// moved by `offset` along the first, and multiplied by `scale`.
 pub const CLASSES: Generator = Generator {
     keys: &[
         Key::samples(2000),
@@ -32,6 +33,8 @@ pub const CLASSES: Generator = Generator {
         Key::condition(100.0),
         Key::noise(0.3, 1e6),
         Key::count("classes", 10, 2, 100_000),
+        Key::number("scale", 1.0, 1e-6, 1e6),
+        Key::number("offset", 0.0, 0.0, 1e6),
         Key::SEED,
     ],
     draw: classes,
@@ -88,6 +91,8 @@ fn classes(keys: &Keys) -> Result<Content> {
     for (row, &label) in rows.rows_mut().zip(&labels) {
         row.iter_mut().zip(means.row(label)).for_each(|(value, mean)| *value += mean);
     }
-    let rows = rotation(keys).apply(scale_columns(rows, &deviations(dimension, keys["condition"])));
+    let mut rows = scale_columns(rows, &deviations(dimension, keys["condition"]));
+    rows.rows_mut().for_each(|row| row[0] += keys["offset"]);
+    let rows = rotation(keys).apply(rows * keys["scale"]);
     Ok(vector_samples(&rows, Some(&labels), keys.test_count()))
 }

@@ -8,10 +8,12 @@ use crate::run::{self, Reference};
 use crate::task::{Sampling, Task};
 
 use super::context::{Context, log_gap};
-use super::descent::MOST_BATCHES;
+
+/// The most batches' worth of work that the meta-objective's gradient takes.
+pub const MAX_BATCHES: f64 = 160.0;
 
 #[derive(Clone)]
-pub struct Episode<'a, T: Real> {
+pub struct Rollout<'a, T: Real> {
     pub task: &'a dyn Task,
     pub manifold: &'a dyn Differentiable,
     pub reference: Reference,
@@ -24,7 +26,7 @@ pub struct Episode<'a, T: Real> {
     workload: Workload,
 }
 
-impl<'a, T: Real> Episode<'a, T> {
+impl<'a, T: Real> Rollout<'a, T> {
     /// A run from the seed's start.
     pub fn new(context: &'a Context, rule: &Rule<T>, seed: u64) -> Self {
         let ((task, reference), workload) = (context.arena.instance(seed), context.arena.workload);
@@ -33,7 +35,8 @@ impl<'a, T: Real> Episode<'a, T> {
             manifold: task.manifold().differentiable().expect("the context checked for adjoints"),
             reference,
             state: rule.start(&run::start(task, seed)),
-            batches: Batches::new(task.sampling(), workload.batch_size, seed),
+            batches: Batches::new(task.sampling(), workload.batch_size, seed)
+                .drawn_by(workload.draw),
             step: 0,
             horizon: context.horizon,
             workload,
@@ -75,12 +78,13 @@ impl<'a, T: Real> Episode<'a, T> {
     pub fn log_gap_gradient(&self, point: &Point) -> (f64, Point) {
         let (sampling, batch_size) = (self.task.sampling(), self.workload.batch_size as f64);
         let growth =
-            if matches!(sampling, Sampling::Pairs(_)) { MOST_BATCHES.sqrt() } else { MOST_BATCHES };
+            if matches!(sampling, Sampling::Pairs(_)) { MAX_BATCHES.sqrt() } else { MAX_BATCHES };
         let size = sampling.count().min((growth * batch_size) as usize);
         let (_, gradient) =
             self.task.euclidean_gradient(point, Batches::new(sampling, size, self.step).draw());
-        let log_gap = log_gap(&self.reference, self.task.train_loss(point));
-        (log_gap, gradient * (-log_gap).exp())
+        let loss = self.task.train_loss(point);
+        let gap = (loss - self.reference.loss).abs().max(self.reference.floor());
+        (log_gap(&self.reference, loss), gradient * gap.recip())
     }
 
     /// The log gap of the scored point, and its derivative by the state.
