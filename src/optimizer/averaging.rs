@@ -6,15 +6,16 @@ use crate::manifold::{Manifold, Point};
 /// With this window the polynomial average has the γ = 8 that DoG's authors recommend.
 const DEFAULT_WINDOW: f64 = 0.11;
 
-/// The choice of an average, with `options[0]` as its default.
-pub(super) fn choice(options: [&str; 3]) -> Parameter {
-    Parameter::choice("averaging", &options)
-}
+pub(super) const NAMES: [&str; 2] = ["averaging", "window"];
 
-pub(super) fn parameters() -> [Parameter; 2] {
+pub(super) fn parameters(is_default: bool) -> [Parameter; 2] {
+    let choice = match is_default {
+        true => Parameter::choice("averaging", &["polynomial", "none", "tail"]),
+        false => Parameter::choice("averaging", &["none", "tail", "polynomial"]).optional(),
+    };
     let window = Parameter::share("window", DEFAULT_WINDOW, 0.005..=1.0);
     [
-        choice(["none", "tail", "polynomial"]).only_on(|manifold| manifold.has_nearest()),
+        choice.only_on(|manifold| manifold.has_nearest()),
         window.only_if("averaging", &["tail", "polynomial"]),
     ]
 }

@@ -82,6 +82,7 @@ pub struct Method {
     pub step_size: StepSize,
     /// Its own hyperparameters. [`Self::tunable`] adds those that it shares with others.
     pub parameters: Vec<Parameter>,
+    is_averaged_by_default: bool,
     start: Arc<Start>,
     unsupported: Arc<Unsupported>,
     min_budget: fn(&Settings, f64) -> MinBudget,
@@ -112,6 +113,7 @@ impl Method {
             language: String::new(),
             step_size: StepSize::Scheduled,
             parameters: Vec::new(),
+            is_averaged_by_default: false,
             start: Arc::new(start),
             unsupported: Arc::new(|_| None),
             min_budget: |_, batches_per_epoch| MinBudget::step(batches_per_epoch.recip()),
@@ -127,6 +129,11 @@ impl Method {
     /// Sets how the step size is used.
     pub fn step_size(self, step_size: StepSize) -> Self {
         Self { step_size, ..self }
+    }
+
+    /// Makes the polynomial average of its iterates the default.
+    pub fn averaged_by_default(self) -> Self {
+        Self { is_averaged_by_default: true, ..self }
     }
 
     /// Sets its kind.
@@ -177,17 +184,21 @@ impl Method {
         manifold: &dyn Manifold,
         point: &Point,
     ) -> Box<dyn Optimizer> {
-        let optimizer = (self.start)(settings, manifold, point);
-        match self.is_stochastic() {
-            true if !manifold.has_nearest() => warm_up::around(optimizer, settings),
-            true => averaging::around(warm_up::around(optimizer, settings), settings),
-            false => optimizer,
+        let mut optimizer = (self.start)(settings, manifold, point);
+        if self.is_offered(&warm_up::NAMES) {
+            optimizer = warm_up::around(optimizer, settings);
         }
+        if self.is_offered(&averaging::NAMES) && manifold.has_nearest() {
+            optimizer = averaging::around(optimizer, settings);
+        }
+        optimizer
     }
 
-    fn is_stochastic(&self) -> bool {
+    /// Whether it gets a shared feature: it must be stochastic, and not use these names itself.
+    fn is_offered(&self, names: &[&str]) -> bool {
         !matches!(self.step_size, StepSize::Initial | StepSize::Learned)
             && !matches!(self.family, Family::FullGradient | Family::Learned)
+            && self.parameters.iter().all(|own| !names.contains(&own.name.as_str()))
     }
 
     /// Whether it has a step size `lr`.
@@ -203,10 +214,10 @@ impl Method {
             all.extend(schedule_parameters(&[]));
         }
         all.extend(self.parameters.iter().cloned());
-        if self.is_stochastic() {
-            let shared = averaging::parameters().into_iter().chain([warm_up::parameter()]);
-            all.extend(shared.filter(|p| self.parameters.iter().all(|own| own.name != p.name)));
+        if self.is_offered(&averaging::NAMES) {
+            all.extend(averaging::parameters(self.is_averaged_by_default));
         }
+        all.extend(self.is_offered(&warm_up::NAMES).then(warm_up::parameter));
         all
     }
 

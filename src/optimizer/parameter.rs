@@ -113,7 +113,7 @@ impl Parameter {
 
     /// Spares the tuner this parameter on the manifolds where it changes nothing.
     pub(super) fn only_on(self, matters_on: fn(&dyn Manifold) -> bool) -> Self {
-        Self { matters_on, ..self.optional() }
+        Self { matters_on, ..self }
     }
 
     /// The options of a choice, the default first. A number has none.

@@ -43,7 +43,9 @@ impl Pogo {
     fn smoothed(&mut self, gradient: &Blocks, steps: u64) -> Blocks {
         match self.base {
             Base::Sgd { momentum } => {
-                self.first.update(gradient, move |first, g| momentum * first + g);
+                // As in the package, the first gradient also stands for the one before it.
+                let before = if steps == 0 { gradient } else { &self.first };
+                self.first = before.zip(gradient, move |before, g| momentum * before + g);
                 self.first.clone()
             }
             Base::VectorAdam { beta1, ref mut second } => {

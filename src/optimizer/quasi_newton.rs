@@ -23,7 +23,9 @@ struct Pair {
 
 impl CurvaturePairs {
     pub fn new(capacity: usize) -> Self {
-        Self { capacity, pairs: VecDeque::new() }
+        /// A longer memory grows as it fills, since a user may ask for more than a run can use.
+        const RESERVED: usize = 32;
+        Self { capacity, pairs: VecDeque::with_capacity(capacity.min(RESERVED)) }
     }
 
     pub fn is_empty(&self) -> bool {

@@ -49,7 +49,9 @@ fn variant(name: &str, summary: &str, keeps_max: bool) -> Method {
     .family(Family::Adaptive)
     .parameter(Parameter::decay("beta1", 0.9, 0.5..=0.99))
     .parameter(Parameter::decay("beta2", 0.999, 0.8..=0.9999))
-    .parameter(Parameter::choice("moments", &["coordinate", "block"]).only_on(has_flat_part))
+    .parameter(
+        Parameter::choice("moments", &["coordinate", "block"]).optional().only_on(has_flat_part),
+    )
 }
 
 fn is_flat(part: &Part) -> bool {

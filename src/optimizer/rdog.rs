@@ -1,6 +1,6 @@
 //! Riemannian distance over gradients, plain and weighted.
 
-use super::{Family, Method, Optimizer, Oracle, Parameter, StepSize, Stop, averaging};
+use super::{Family, Method, Optimizer, Oracle, Parameter, StepSize, Stop};
 use crate::manifold::Point;
 
 /// M ← R(−αg), where r̄ is the larger of ε and the farthest that the iterates have been from the
@@ -23,7 +23,7 @@ fn variant(name: &str, summary: &str, is_weighted: bool) -> Method {
     .family(Family::ParameterFree)
     .step_size(StepSize::Automatic)
     .parameter(Parameter::positive("epsilon", 1e-3, 1e-6..=100.0))
-    .parameter(averaging::choice(["polynomial", "none", "tail"]))
+    .averaged_by_default()
 }
 
 pub fn method() -> Method {

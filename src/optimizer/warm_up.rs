@@ -3,6 +3,8 @@
 use super::{Optimizer, Oracle, Parameter, Settings, Stop};
 use crate::manifold::{Manifold, Point};
 
+pub(super) const NAMES: [&str; 1] = ["warmup"];
+
 pub(super) fn parameter() -> Parameter {
     Parameter::share("warmup", 0.0, 0.0..=0.5).optional()
 }

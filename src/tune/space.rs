@@ -50,12 +50,14 @@ impl<'a> Space<'a> {
         /// Stands in for the steps of a budget in seconds.
         const SOME_STEPS: u64 = 1000;
         let (fixed, mut axes) = (method.with_implied(fixed.clone()), method.tunable());
-        axes.retain(|parameter| {
-            let is_ruled_out = parameter.condition().is_some_and(|(choice, _)| fixed.has(choice))
-                && !parameter.is_active(&fixed);
-            !fixed.has(&parameter.name)
-                && !is_ruled_out
-                && parameter.matters_on(arena.task().manifold())
+        axes.retain(|axis| !fixed.has(&axis.name) && axis.matters_on(arena.task().manifold()));
+        // A parameter that depends on a choice is open if that choice is, or is fixed in its favour.
+        let open = Vec::from_iter(axes.iter().map(|axis| axis.name.clone()));
+        axes.retain(|axis| {
+            axis.is_active(&fixed)
+                || axis
+                    .condition()
+                    .is_some_and(|(choice, _)| open.iter().any(|name| name == choice))
         });
         let horizon =
             arena.workload.steps(arena.task().sampling()).unwrap_or(SOME_STEPS).max(1) as f64;

@@ -5,6 +5,7 @@ mod estimation;
 mod linalg;
 mod manifolds;
 mod optimizers;
+mod pretrained;
 mod references;
 mod runs;
 mod solve;

@@ -33,7 +33,9 @@ impl Task for InOtherUnits<'_> {
 
 #[test]
 fn its_result_does_not_depend_on_the_losss_units() {
-    for (task, data, epochs) in [("pca", "letters", 0.3), ("clustering", "emg-covariances", 4.0), ("gmml", "letters", 8.0)] {
+    for (task, data, epochs) in
+        [("pca", "letters", 0.3), ("clustering", "emg-covariances", 4.0), ("gmml", "letters", 8.0)]
+    {
         let problem = problem(task, data, "");
         let end = |scale, offset| {
             let task = InOtherUnits { task: problem.task(), scale, offset };
@@ -47,7 +49,8 @@ fn its_result_does_not_depend_on_the_losss_units() {
 
 #[test]
 fn a_budget_in_steps_buys_that_many_batches_of_work() {
-    let (problem, (method, settings)) = (problem("clustering", "synthetic:n=200", ""), &parsed("pretrained"));
+    let (problem, (method, settings)) =
+        (problem("clustering", "synthetic:n=200", ""), &parsed("pretrained"));
     let workload = Workload::of(Budget::Steps(60), 20);
     let end = Run { task: problem.task(), method, settings, workload, seed: 0 }.finish();
     assert!((4.0..=6.0).contains(&end.epochs()), "{}", end.epochs());
@@ -56,11 +59,15 @@ fn a_budget_in_steps_buys_that_many_batches_of_work() {
 #[test]
 fn it_finds_the_scale_of_flat_space() {
     for centre in [1e-4, 1.0, 1e3] {
-        let samples = Blocks::<f64>::gaussian(Shape::matrix(200, 3), &mut rmo::linalg::rng(0, "test")).map(|x| centre * (1.0 + 0.1 * x));
+        let samples =
+            Blocks::<f64>::gaussian(Shape::matrix(200, 3), &mut rmo::linalg::rng(0, "test"))
+                .map(|x| centre * (1.0 + 0.1 * x));
         let loss = |point: &Blocks, batch: &[usize]| {
             let misses = batch.iter().map(|&k| point.clone() - &samples.row_range(k..k + 1));
             let share = (batch.len() as f64).recip();
-            misses.fold((0.0, Blocks::zeros(point.shape())), |(loss, sum), miss| (loss + share * miss.dot(&miss), sum.plus(2.0 * share, &miss)))
+            misses.fold((0.0, Blocks::zeros(point.shape())), |(loss, sum), miss| {
+                (loss + share * miss.dot(&miss), sum.plus(2.0 * share, &miss))
+            })
         };
         let task = Textbook::new(Euclidean::new(Shape::matrix(1, 3)), Sampling::Samples(200), loss);
         let end = optimize(&task, "pretrained", Budget::Epochs(20.0), Some(10));
@@ -70,9 +77,12 @@ fn it_finds_the_scale_of_flat_space() {
 
 #[test]
 fn it_beats_the_untuned_rdog_on_real_data() {
-    for (task, data) in [("pca", "segment"), ("barycenter", "emg-covariances"), ("cca", "letters")] {
+    for (task, data) in [("pca", "segment"), ("barycenter", "emg-covariances"), ("cca", "letters")]
+    {
         let problem = problem(task, data, "");
-        let loss = |words| problem.task().train_loss(&optimize(problem.task(), words, Budget::Epochs(2.0), None));
+        let loss = |words| {
+            problem.task().train_loss(&optimize(problem.task(), words, Budget::Epochs(2.0), None))
+        };
         assert!(loss("pretrained") < loss("rdog"), "{task}");
     }
 }

@@ -25,7 +25,7 @@ use steering::Steering;
 
 enum Pretrained {
     Steering(Box<Steering>),
-    Finishing(Finish),
+    Finishing(Box<Finish>),
 }
 
 /// Its entry in the registry. It runs with the settings' [`Weights`], or else the built-in ones.
@@ -45,7 +45,7 @@ impl Optimizer for Pretrained {
         if let Self::Steering(steering) = self
             && let Some(finish) = steering.hand_over(oracle.manifold(), point, clock)
         {
-            *self = Self::Finishing(finish);
+            *self = Self::Finishing(Box::new(finish));
         }
         match self {
             Self::Steering(steering) if clock.affords(1.0) => steering.step(oracle, point, clock),
