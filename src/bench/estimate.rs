@@ -16,13 +16,13 @@ const LONG_WAIT: f64 = 60.0;
 /// Steps are timed until there are this many of them, or they have taken this many seconds.
 const PROBE: (u64, f64) = (8, 0.05);
 /// The average optimizer's step, as a multiple of plain SGD's.
-const TYPICAL_STEP: f64 = 1.5;
+const TYPICAL_STEP: f64 = 1.3;
 /// The same for a step in training, which runs a network and validates as it goes.
-const TRAINING_STEP: f64 = 4.0;
+const TRAINING_STEP: f64 = 2.5;
 /// The runs in an average tuning trial: most settings are ruled out on their first seed.
 const RUNS_PER_TRIAL: f64 = 1.5;
 /// The epochs that evaluating a run's curve costs: about one for each of its points.
-const EVALUATION_EPOCHS: f64 = 25.0;
+const EVALUATION_EPOCHS: f64 = 30.0;
 
 /// Times a few steps of plain SGD.
 pub fn pace(problem: &Problem, workload: Workload) -> Pace {

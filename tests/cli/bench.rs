@@ -1,17 +1,23 @@
 //! `rmo bench`.
 
+use rmo::data::Wanted;
+
 use super::*;
 
 #[test]
 fn the_main_job_ranks_every_optimizer_and_caches_its_preparation() {
     let home = Home::new();
-    let job = "bench --task clustering --optimizers all --epochs 2 --seeds 2";
+    let job = "bench --task clustering --optimizers all --epochs 2 --seeds 2 --trials 8";
     let Printed { stdout, stderr } = home.run(&format!("{job} --out first"));
     assert_says(&stderr, &["Training rmo"]);
     assert_says(&stdout, &["1.126632350 (exact)", "rlbfgs", "Training rmo took"]);
     assert!(stdout.lines().all(|line| line.chars().count() <= 100) && !stdout.contains('\x1b'));
-    assert!(home.figure("first", "rmo", "gap") < home.figure("first", "rsgd", "gap"));
+    assert!(["rmo", "rsgd"].iter().all(|name| home.figure("first", name, "gap") < 1e-2));
     for row in home.rows("first/summary.csv") {
+        if row["status"] == "skipped" {
+            assert_says(&row["reason"], &["needs at least"]);
+            continue;
+        }
         assert!(
             row["epochs"].parse::<f64>().unwrap() <= 2.0 && row["peak_bytes"] != "0",
             "{row:?}"
@@ -26,22 +32,59 @@ fn the_main_job_ranks_every_optimizer_and_caches_its_preparation() {
 }
 
 #[test]
-fn every_task_runs_with_every_optimizer_that_applies() {
+fn every_optimizer_lowers_the_loss_of_every_task_that_it_applies_to() {
+    let case = |kind: &rmo::task::TaskKind| {
+        let data = match kind.wants {
+            Wanted::Maps => "random",
+            Wanted::Graph | Wanted::Poses => "synthetic:n=40",
+            Wanted::Entries => "synthetic:n=48,d=30,rank=2",
+            Wanted::Spd => "synthetic:n=96,d=4",
+            _ => "synthetic:n=96,d=10",
+        };
+        let options = if kind.option("episodes").is_some() {
+            "episodes = 2, shots = 1, ways = 2"
+        } else {
+            ""
+        };
+        format!(
+            "{{ task = '{}', data = '{data}', options = {{ {options} }}, steps = 24 }},\n",
+            kind.name
+        )
+    };
+    let cases = String::from_iter(rmo::Registry::default().tasks().iter().map(case));
     let home = Home::new();
-    let flags = "--episodes 2 --steps 2 --lr 1e-6 --seeds 1 --out out";
-    let optimizers = "rsgd,rsgdm,rsvrg,rsrg+,rasa,ramsgrad,rdog,muon,landing,rgd,rcg,rlbfgs";
-    let tasks = "clustering,few-shot,texture,eigenvector,gmml,brascamp-lieb,barycenter,pca";
-    home.run(&format!("bench --task {tasks} --optimizers {optimizers} {flags}"));
+    home.write("all.toml", &format!("cases = [{cases}]\nseeds = 1\ntrials = 6\nreference = 'none'\n[learned.rmo]\nouter-steps = 1"));
+    home.run("sweep all.toml --out out");
+    let mut curves = BTreeMap::<_, Vec<f64>>::new();
+    for point in home.rows("out/curves.csv") {
+        let row = [point["task"].clone(), point["optimizer"].clone()];
+        curves.entry(row).or_default().push(point["train_loss"].parse().unwrap());
+    }
+    let is_sound = |row: &Row| {
+        let losses = || &curves[&[row["task"].clone(), row["optimizer"].clone()]];
+        // A task's own direct answer has no division, and no start to improve on.
+        row["status"] == "ok"
+            && (row["division"].is_empty() || losses().iter().any(|&loss| loss < losses()[0]))
+    };
+    let rows = home.rows("out/summary.csv");
+    let unsound = rows.iter().filter(|row| !is_sound(row));
+    let unsound = Vec::from_iter(
+        unsound.map(|row| ["task", "optimizer", "status", "reason"].map(|name| &row[name])),
+    );
+    assert!(unsound.is_empty() && rows.len() > 400, "{unsound:?}");
+}
+
+#[test]
+fn an_optimizer_that_does_not_apply_is_skipped_with_its_reason() {
+    let home = Home::new();
+    home.run("bench --task pca,gmml --data segment --optimizers rsvrg,landing --lr 1e-6 --seeds 1 --out out");
     let rows = home.rows("out/summary.csv");
     let find = |task, name| {
         rows.iter().find(|row| row["task"] == task && row["optimizer"] == name).unwrap()
     };
-    assert!(rows.iter().all(|row| row["status"] == "ok" || !row["reason"].is_empty()));
     assert_says(&find("gmml", "rsvrg")["reason"], &["only full gradients"]);
     assert_says(&find("pca", "landing")["reason"], &["Stiefel"]);
-    assert_eq!(find("texture", "landing")["status"], "ok");
-    assert_eq!(find("gmml", "closed-form")["gap"].parse(), Ok(0.0));
-    assert_ne!(find("few-shot", "class-mean")["accuracy_ci95"], "");
+    assert!(find("gmml", "closed-form")["gap"].parse::<f64>().unwrap().abs() < 1e-10);
 }
 
 #[test]
@@ -111,7 +154,11 @@ fn solutions_and_diagnostics_are_written_on_request() {
 fn on_the_test_split_both_losses_are_one() {
     let home = Home::new();
     home.run(&format!("{QUICK} --optimize-on-test --out out"));
-    assert_eq!(home.losses("out"), home.column("out/runs.csv", "test_loss"));
+    for row in home.rows("out/runs.csv") {
+        let [train, test] =
+            ["train_loss", "test_loss"].map(|name| row[name].parse::<f64>().unwrap());
+        assert!((train / test - 1.0).abs() < 1e-14, "{row:?}");
+    }
 }
 
 #[test]

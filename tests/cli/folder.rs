@@ -109,7 +109,7 @@ fn a_csv_file_that_has_lost_rows_is_refused() {
     for (dir, name) in [("out", "curves.csv"), ("out", "summary.csv"), ("finished", "summary.csv")]
     {
         let (path, text) = (format!("{dir}/{name}"), home.read(&format!("{dir}/{name}")));
-        home.write(&path, text.trim_end().rsplit_once('\n').unwrap().0);
+        home.write(&path, &text[..=text.trim_end().rfind('\n').unwrap()]);
         home.refuses(&format!("report {dir}"), &[name, "were written"]);
         home.write(&path, &text);
     }

@@ -44,6 +44,7 @@ fn the_protocol_is_the_same_from_flags_and_from_a_sweep_file() {
         [&row["tuned_for"], &row["division"], &row["family"], &row["stop"]],
         ["target", "tuned", "sgd", "budget"]
     );
+    assert!((50.0..=100.0).contains(&home.figure("flags", "rsgdm", "tuning_epochs")));
     assert!(
         home.figure("flags", "rsgdm", "epochs_to_target") <= 5.0
             && home.figure("flags", "rsgdm", "gradient_norm") > 0.0
@@ -146,6 +147,17 @@ fn a_suite_has_its_own_cases_and_a_further_optimizer_reuses_all_tuning() {
     assert_says(&home.read("second/manifest.json"), &["mine, revision 3"]);
     home.refuses("bench --suite mine.toml --epochs 1", &["its own"]);
     home.refuses("bench --suite standrad", &["Did you mean `standard`?"]);
+}
+
+#[test]
+fn the_built_in_suites_can_be_laid_out() {
+    let home = Home::new();
+    for (suite, cases) in [("quick", 8), ("standard", 30)] {
+        home.write("s.toml", &format!("suite = '{suite}'"));
+        let listed = home.run("sweep s.toml --dry-run").stdout;
+        assert_eq!(listed.matches(" epoch").count(), cases, "{listed}");
+        assert_says(&listed, &["rdog:untuned"]);
+    }
 }
 
 #[test]
