@@ -9,7 +9,7 @@ use crate::manifold::{Manifold, Point, Spd, Tangent};
 use crate::{Error, Result};
 
 pub fn kind() -> TaskKind {
-    let summary = "product of SPD: the constant of a Brascamp-Lieb inequality";
+    let summary = "SPD: the constant of a Brascamp-Lieb inequality";
     let data = &["young", "holder", "loomis-whitney", "random"];
     let mut kind = TaskKind::new("brascamp-lieb", summary, data, build).own_data(datum);
     kind.wants = Wanted::Maps;

@@ -15,7 +15,7 @@ use crate::linalg::{Blocks, Shape, product};
 use crate::manifold::{Point, Stiefel, Tangent, riemannian_hessian};
 
 pub fn kind() -> TaskKind {
-    let summary = "sphere or Stiefel: the covariance's leading eigenvectors";
+    let summary = "Stiefel: the covariance's leading eigenvectors";
     let mut kind = TaskKind::new("eigenvector", summary, &["mnist-10k"], build);
     (kind.default_epochs, kind.training_steps) = (5.0, 200_000);
     kind.generator = Some(synthetic::SPECTRUM);

@@ -19,7 +19,7 @@ const QUERIES: usize = 15;
 const PRACTICE_EPISODES: usize = 16;
 
 pub fn kind() -> TaskKind {
-    let summary = "Poincare ball: class prototypes for N-way K-shot episodes";
+    let summary = "Poincaré ball: class prototypes for N-way K-shot episodes";
     let mut kind = TaskKind::new("few-shot", summary, &["texture-features"], build);
     (kind.default_epochs, kind.training_steps) = (10.0, 200_000);
     kind.test_split = TestSplit::Episodes;
