@@ -47,6 +47,7 @@ mod timing;
 pub(crate) mod trainer;
 mod transfer;
 mod tuning;
+mod words;
 
 pub(crate) use archive::digest;
 pub use archive::{Archive, Memory, Piece, PieceKind};

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use toml::de::{DeTable, DeValue};
 
 use super::cases::{self, CaseSpec, Data, ReferenceChoice};
-use super::registry::python_object;
 use super::suite::Suite;
+use super::words::{python_object, split_alias};
 use crate::optimizer::{Budget, Draw, Method, Schedule, Settings, StepSize};
 use crate::run::Objective;
 use crate::task::Options;
@@ -364,13 +364,5 @@ impl Plan {
             (moved.exists() && !crate::files::is_same_file(&moved, path)).then_some(moved)
         });
         self
-    }
-}
-
-/// The two parts of `NAME=OPTIMIZER`; no name if the word is only an optimizer.
-pub fn split_alias(word: &str) -> (Option<&str>, &str) {
-    match word.split_once('=') {
-        Some((alias, target)) if !alias.contains(['/', '\\']) => (Some(alias), target),
-        _ => (None, word),
     }
 }

@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock};
 
 use super::archive::digest;
 use super::manifest::Entry;
+use super::words::python_object;
 use crate::data::{Dataset, Loaded, Source, Wanted};
 use crate::optimizer::{self, Method, Settings, StepSize, pretrained};
 use crate::run::{Arena, Delegate};
@@ -95,11 +96,6 @@ fn needs_python<T>(file: &Path, name: &str) -> Result<T> {
          source folder installs the Python package, whose `rmo` command can",
         file.display()
     )))
-}
-
-/// The two parts of `FILE.py:NAME`, if a word has that form.
-pub fn python_object(word: &str) -> Option<(&str, &str)> {
-    word.rsplit_once(':').filter(|(file, _)| file.ends_with(".py"))
 }
 
 fn lacks_object_name(word: &str) -> Option<Error> {

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::archive::digest;
-use super::plan::{Plan, split_alias};
+use super::plan::Plan;
 use super::registry::{Preparation, Registry, code_hash};
+use super::words::split_alias;
 use crate::optimizer::{Method, PAPER, Settings, StepSize};
 use crate::train::{Checkpoint, Recipe};
 use crate::{Error, Result};
@@ -76,8 +77,10 @@ pub fn names(plan: &Plan, registry: &Registry) -> Result<Vec<Contender>> {
     let mut roster: Vec<Contender> = Vec::new();
     for word in &plan.optimizers {
         let every = registry.methods().iter().map(|method| &method.name).chain(plan.learned.keys());
-        let automatic =
-            registry.methods().iter().filter(|method| method.step_size == StepSize::Automatic);
+        let automatic = registry.methods().iter().filter(|method| {
+            method.step_size == StepSize::Automatic
+                && matches!(registry.preparation(method), Preparation::Tuned)
+        });
         let words: Vec<String> = match word.as_str() {
             "all" => every.cloned().collect(),
             "paper" => PAPER.map(String::from).into(),

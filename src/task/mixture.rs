@@ -31,6 +31,8 @@ const SEPARATED: Generator = Generator {
         Key::condition(100.0),
         Key::noise(0.2, 1e6),
         Key::count("classes", DEFAULT_COMPONENTS, 1, 100_000),
+        Key::number("scale", 1.0, 1e-6, 1e6),
+        Key::number("offset", 0.0, 0.0, 1e6),
         Key::SEED,
     ],
     draw: CLASSES.draw,
