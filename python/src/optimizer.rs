@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use rand::RngExt;
 use rmo::Fingerprint;
-use rmo::manifold::{Manifold, Point};
+use rmo::manifold::{Manifold, Point, Tangent};
 use rmo::optimizer::{self as core, Budget, Family, Method, Parameter, Settings, StepSize, Stop};
 
 use crate::arrays::is_finite;
@@ -21,6 +21,11 @@ use crate::task::original_of;
 const MAX_FREE_STEPS: u32 = 1000;
 /// A point that is no further than this from the manifold is on it but for rounding.
 const ROUNDING: f64 = 1e-11;
+/// The tuner learns the scale of a method's steps from one at a vanishing step size. Here a step may
+/// be known only by its two ends, so that one is taken at this size, where it outlasts rounding.
+const PROBE_RATE: f64 = 1e-7;
+/// Below this, a step size is the tuner's vanishing one.
+const VANISHING_RATE: f64 = 1e-25;
 
 /// An `rmo._optimizer.Entry`.
 #[derive(FromPyObject)]
@@ -155,6 +160,8 @@ impl Bridge {
             return Ok(Err(stop));
         }
         geometry.notes().retraction = oracle.is_watched().then_some(None);
+        let is_probe = oracle.is_watched() && oracle.steps() == 0 && rate < VANISHING_RATE;
+        let (asked, rate) = (rate, if is_probe { PROBE_RATE } else { rate });
         let array = || geometry.chart.write_point(py, manifold, point);
         let returned = handle.get().lend(py, oracle, || {
             if is_first {
@@ -195,18 +202,20 @@ impl Bridge {
         if let Some(latest) = retraction.filter(|_| rate > 0.0) {
             let exact = latest.filter(|(_, end)| *end == next).map(|(tangent, _)| tangent);
             if let Some(step) = exact.or_else(|| chord(manifold, point, &next)) {
-                oracle.record(rate, &(step * -rate.recip()));
+                oracle.record(asked, &(step * -rate.recip()));
             }
         }
         Ok(Ok(next))
     }
 }
 
-/// A tangent that leads from one point to the other, to first order.
-fn chord(manifold: &dyn Manifold, from: &Point, to: &Point) -> Option<rmo::manifold::Tangent> {
-    let shift = manifold.export(to) - &manifold.export(from);
-    let shape = manifold.tangent_shape();
-    (shift.len() == shape.size())
+/// A tangent that leads from one point to the other to first order, unless rounding hides it.
+fn chord(manifold: &dyn Manifold, from: &Point, to: &Point) -> Option<Tangent> {
+    /// The least share of a point's norm that a difference must have to keep two digits.
+    const VISIBLE: f64 = 1e-13;
+    let (start, shape) = (manifold.export(from), manifold.tangent_shape());
+    let shift = manifold.export(to) - &start;
+    (shift.len() == shape.size() && shift.norm() > VISIBLE * start.norm())
         .then(|| manifold.project(from, manifold.import_tangent(from, shift.reshaped(shape))))
 }
 

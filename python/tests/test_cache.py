@@ -99,7 +99,7 @@ def test_unknown_code_is_neither_cached_nor_resumed(monkeypatch):
     for scale in ("1", "0.001"):
         monkeypatch.setenv("SCALE", scale)
         found.append(bench("pca", [FromOutside], trials=4, out=scale).rows.iloc[0])
-    assert not found[1].tuning_cached and found[0].train_loss != found[1].train_loss
+    assert not found[1].tuning_cached and found[0].hyperparameters != found[1].hyperparameters
     with pytest.raises(rmo.InputError, match="other code"):
         bench("pca", [FromOutside], trials=4, out="1")
 

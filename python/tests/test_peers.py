@@ -57,6 +57,11 @@ def test_pogo_runs_and_is_scored_on_the_manifold(flattest):
     assert bench("clustering", [pogo.POGO, "rsgd"], lr=0.1).rows.status["POGO"] == "skipped"
 
 
+def test_tuning_starts_at_the_scale_of_a_peers_steps():
+    trials = bench("pca", [GEOOPT_SGD, "rsgd"], trials=1).tuning.groupby("optimizer").lr.first()
+    assert trials["RiemannianSGD"] == pytest.approx(trials["rsgd"], rel=0.01)
+
+
 def test_a_euclidean_optimizer_is_named_on_a_curved_manifold(flattest):
     assert "off the manifold" in bench(flattest, [torch.optim.SGD], lr=0.1).rows.reason["SGD"]
     flat = bench(nearness(rmo.Euclidean(3)), [torch.optim.LBFGS], lr=1, epochs=30)
