@@ -29,6 +29,12 @@ peers set="headline": build python
     env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 \
         .venv/bin/python benchmarks/peers/compare.py {{ set }}
 
+# Time RSGD written in Python beside Pymanopt's, also on any files of covariances, and a callback
+python-steps *files: python
+    .venv/bin/pip install --quiet .
+    env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PYTHONPATH=benchmarks/peers \
+        .venv/bin/python benchmarks/python/steps.py {{ files }}
+
 # Time `rmo solve` beside pyRiemann on Karcher and Wasserstein means
 means *flags: build python
     env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 \

@@ -17,7 +17,7 @@ def main() -> int:
     try:
         return program.host().run(sys.argv[1:])
     finally:
-        program.workers.close()
+        program.close()
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from rmo._core import Failed, InputError
 from rmo._data import Data
 from rmo._program import Program
 from rmo._results import Checkpoint, Interrupted, Result, Solution, frame
-from rmo._threads import interruptibly, single_threaded
+from rmo._threads import interruptibly
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
@@ -60,16 +60,14 @@ def _program(data: Any, keywords: dict[str, Any], quiet: bool) -> Program:
 
 
 def _run(program: Program, command: Callable[[_core.Host], T]) -> T:
-    host = program.host()
     try:
-        with single_threaded():
-            return interruptibly(lambda: command(host), program.workers.close)
+        host = program.host()
+        return interruptibly(lambda: command(host), program.workers.close)
     except (InputError, Failed) as error:
         # The frames of the other thread say nothing about the cause.
         raise error.with_traceback(None) from None
     finally:
-        program.workers.close()
-        program.progress("")
+        program.close()
 
 
 def _several(value: Any) -> list[Any]:

@@ -61,7 +61,7 @@ class Optimizer:
         """Frees whatever the run holds, however it ended."""
 
 
-_HARNESS_SETTINGS = ("lr", "schedule", "decay", "averaging", "window", "warmup")
+_HARNESS_SETTINGS = ("lr", "schedule", "decay")
 
 
 @dataclass(frozen=True)

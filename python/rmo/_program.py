@@ -1,5 +1,6 @@
 """What one command can name: tasks, optimizers and data, as objects or as `FILE.py:NAME`."""
 
+import contextlib
 import difflib
 import sys
 import time
@@ -7,14 +8,13 @@ import types
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from rmo import _core, _optimizer, _task
 from rmo._core import InputError
 from rmo._data import Data
 from rmo._errors import describe
 from rmo._geometries import is_from
 from rmo._pymanopt import from_pymanopt
+from rmo._threads import single_threaded
 from rmo._torch import from_torch
 from rmo._workers import Request, Workers
 
@@ -62,9 +62,17 @@ class Program:
         self._modules: dict[Path, types.ModuleType] = {}
         self._loaded: dict[tuple[str, str], Any] = {}
         self._drawn = (0.0, 0)
+        self._limits = contextlib.ExitStack()
 
     def host(self) -> _core.Host:
+        """What runs the commands. From now until `close`, libraries have one thread each."""
+        self._limits.enter_context(single_threaded())
         return _core.Host(self)
+
+    def close(self) -> None:
+        self.workers.close()
+        self._limits.close()
+        self.progress("")
 
     def add_task(self, value: Any) -> str:
         """Registers a task unless it is a name, and gives the word for `--task`."""
@@ -112,7 +120,7 @@ class Program:
                 near = difflib.get_close_matches(name, list(vars(module)), 1)
                 advice = f" Did you mean `{near[0]}`?" if near else ""
                 raise InputError(f"{file} defines no `{name}`.{advice}")
-            value, entry = getattr(module, name), Any
+            value = getattr(module, name)
             try:
                 if kind == "task":
                     entry = self._noted(_task.Entry(as_task(value)))
@@ -139,7 +147,8 @@ class Program:
                 exec(compile(source, path, "exec", dont_inherit=True), vars(module))
             except (Exception, SystemExit) as error:
                 raise InputError(f"{file}: {describe(error)}") from None
-            threadpool_limits(1)
+            # The file may have loaded further libraries.
+            self._limits.enter_context(single_threaded())
             self._modules[path] = module
             self.workers.start_seconds += time.monotonic() - began
         return self._modules[path]

@@ -18,6 +18,7 @@ T = TypeVar("T")
 _GRACE_SECONDS = 0.5
 """How long a step or a loss may go on after Ctrl-C before it is interrupted itself."""
 
+_NAME = "rmo"
 _prepared: set[int] = set()
 
 
@@ -46,7 +47,7 @@ def spawn(work: Callable[[], T]) -> Future[T]:
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=run, daemon=True).start()
+    threading.Thread(target=run, name=_NAME, daemon=True).start()
     return future
 
 
@@ -83,5 +84,7 @@ def interruptibly(work: Callable[[], T], cancel: Callable[[], None]) -> T:
 def _raise_in_callbacks(exception: type[BaseException] | None) -> None:
     """Makes rmo's threads raise an exception when they next run Python. `None` withdraws it."""
     pending = ctypes.py_object(exception) if exception else None
-    for thread in list(_prepared):
+    # A thread of the user's may have taken over the number of one of rmo's that has ended.
+    started = (each for each in threading.enumerate() if not each.name.startswith((_NAME, "Dummy")))
+    for thread in _prepared - {each.ident for each in started}:
         ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), pending)

@@ -53,7 +53,7 @@ class Workers:
                 pickle.dump(message, worker.stdin)
             worker.stdin.flush()
             answer = pickle.load(worker.stdout)
-        except (OSError, EOFError, ValueError, pickle.PickleError):
+        except Exception:
             self.close()
             return None
         self._idle.append(worker)

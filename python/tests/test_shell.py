@@ -64,6 +64,10 @@ def test_a_sweep_the_cache_and_the_gate_follow_the_files():
     assert summary("edited").tuning_cached.to_dict() == {"Mine": False, "rsgd": True}
 
 
+def test_the_package_has_the_version_of_the_command():
+    assert run("--version").split() == ["rmo", rmo.__version__]
+
+
 def test_solve_and_train_take_files():
     assert "Converged" in run("solve --task own/mine.py:flattest --out solution.h5")
     run("train --task own/mine.py:flattest --effort 100 --out learned.h5")
