@@ -113,5 +113,5 @@ def test_ctrl_c_stops_an_endless_step_and_keeps_finished_runs():
 def test_ctrl_c_stops_a_run_in_rust():
     threading.Timer(1, press_ctrl_c).start()
     with pytest.raises(rmo.Interrupted):
-        bench("pca", ["rsgd"], lr=0.01, epochs=1e12, reference="none", out="runs")
+        bench("pca", ["rsgd"], lr=0.01, epochs=1e9, reference="none", out="runs")
     assert_all_ran(bench("pca", [Sgd], trials=4))

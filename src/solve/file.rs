@@ -87,7 +87,8 @@ impl Start {
             Ok(Blocks::from_slice(part.shape, &array.values[instance * size..][..size]))
         };
         let parts = model.parts.iter().map(read).collect::<Result<_>>()?;
-        let point = task.manifold().nearest(task.import(parts));
+        let (manifold, point) = (task.manifold(), task.import(parts));
+        let point = if manifold.has_nearest() { manifold.nearest(point) } else { point };
         match point.is_finite() {
             true => Ok(point),
             false => Err(refuse("it is not finite, or a matrix is not positive definite".into())),
