@@ -121,6 +121,15 @@ impl Layout {
     /// `what` names the value in the message if it does not fit.
     pub fn read(&self, value: &Bound<'_, PyAny>, what: &str) -> PyResult<Blocks> {
         static SPLIT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        if let [Slot { shape, is_complex: false }] = &self.slots[..]
+            && let Ok(array) = value.cast::<PyArrayDyn<f64>>()
+            && array.shape() == shape
+            && array.is_c_contiguous()
+            // SAFETY: no Python code runs while the slice is in use.
+            && let Ok(values) = unsafe { array.as_slice() }
+        {
+            return Ok(Blocks::from_slice(self.shape, values));
+        }
         let mut blocks = Blocks::zeros(self.shape);
         if let [only] = &self.slots[..] {
             only.read(value, what, &mut blocks)?;

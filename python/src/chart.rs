@@ -1,11 +1,12 @@
 //! The conversion between stored points and tangents, and the arrays that textbooks write.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use pyo3::prelude::*;
 use rmo::linalg::Blocks;
-use rmo::manifold::{Manifold, Point, Tangent, joined_shape};
+use rmo::manifold::{Geometry, Manifold, Part, Point, Tangent, joined_shape};
 
 use crate::arrays::{Layout, Slot, is_finite};
 use crate::interpreter::InputError;
@@ -23,6 +24,8 @@ pub const FEASIBLE: f64 = 1e-5;
 pub struct Chart {
     pub points: Layout,
     pub tangents: Layout,
+    /// Whether points and tangents are stored just as they are written, which spares all conversion.
+    is_verbatim: bool,
     recent: Mutex<VecDeque<Pair>>,
 }
 
@@ -33,8 +36,13 @@ struct Pair {
 
 impl Chart {
     pub fn new(manifold: &dyn Manifold, points: Vec<Slot>, tangents: Vec<Slot>) -> Self {
+        use Geometry::{Euclidean, Grassmann, Rotations, Stiefel};
+        let parts = manifold.parts();
+        let is_embedded =
+            |part: &Part| matches!(part.geometry, Euclidean | Grassmann | Rotations | Stiefel);
         Self {
-            points: Layout::new(points, joined_shape(&manifold.parts())),
+            is_verbatim: parts.iter().all(is_embedded) && joined_shape(&parts) == manifold.shape(),
+            points: Layout::new(points, joined_shape(&parts)),
             tangents: Layout::new(tangents, manifold.tangent_shape()),
             recent: Mutex::default(),
         }
@@ -52,6 +60,7 @@ impl Chart {
         Self {
             points: self.points.clone(),
             tangents: self.tangents.clone(),
+            is_verbatim: self.is_verbatim,
             recent: Mutex::default(),
         }
     }
@@ -79,7 +88,15 @@ impl Chart {
         recent.push_front(Pair { exported, stored: stored.clone() });
     }
 
-    pub fn export(&self, manifold: &dyn Manifold, point: &Point) -> Blocks {
+    pub fn export<'a>(&self, manifold: &dyn Manifold, point: &'a Point) -> Cow<'a, Blocks> {
+        if self.is_verbatim {
+            Cow::Borrowed(point)
+        } else {
+            Cow::Owned(self.converted(manifold, point))
+        }
+    }
+
+    fn converted(&self, manifold: &dyn Manifold, point: &Point) -> Blocks {
         self.recall(|pair| pair.stored == *point, |pair| &pair.exported).unwrap_or_else(|| {
             let exported = manifold.export(point);
             if !is_same(&exported, point) && is_finite(point) {
@@ -105,6 +122,9 @@ impl Chart {
         what: &str,
     ) -> PyResult<Point> {
         let exported = self.points.read(value, what)?;
+        if self.is_verbatim {
+            return Ok(exported);
+        }
         if let Some(stored) = self.recall(|pair| pair.exported == exported, |pair| &pair.stored) {
             return Ok(stored);
         }
@@ -114,11 +134,7 @@ impl Chart {
         }
         let lost = (manifold.export(&stored) - &exported).norm();
         if lost.is_nan() || lost > FEASIBLE * exported.norm() {
-            let hint = match manifold
-                .parts()
-                .iter()
-                .any(|part| part.geometry == rmo::manifold::Geometry::Spd)
-            {
+            let hint = match manifold.parts().iter().any(|part| part.geometry == Geometry::Spd) {
                 true => ": it is not symmetric positive definite",
                 false => "",
             };
@@ -135,7 +151,10 @@ impl Chart {
         point: &Point,
         tangent: &Tangent,
     ) -> PyResult<Bound<'py, PyAny>> {
-        self.tangents.write(py, &manifold.export_tangent(point, tangent))
+        match self.is_verbatim {
+            true => self.tangents.write(py, tangent),
+            false => self.tangents.write(py, &manifold.export_tangent(point, tangent)),
+        }
     }
 
     pub fn read_tangent(

@@ -177,13 +177,13 @@ impl Geometry {
             let tangent = chart.read_tangent(manifold, point, tangent_vector)?;
             let end = manifold.retract(point, 1.0, &tangent);
             let exported = chart.export(manifold, &end);
+            let array = chart.points.write(py, &exported);
             let mut notes = self.notes();
             notes.overflowed |= !is_finite(&exported) && point.is_finite() && tangent.is_finite();
             if let Some(latest) = &mut notes.retraction {
                 *latest = Some((tangent, end));
             }
-            drop(notes);
-            chart.points.write(py, &exported)
+            array
         })
     }
 

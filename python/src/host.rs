@@ -19,6 +19,9 @@ use crate::interpreter::{attach, describe, raise, shielded};
 use crate::results::{self, Rows};
 use crate::{data, optimizer, task, trials};
 
+/// The name, the shape and the values of one part of a point.
+type NamedArray = (String, Vec<usize>, Vec<f64>);
+
 /// Runs commands for an `rmo._program.Program`. The GIL is free while they work.
 #[pyclass(module = "rmo._core", frozen)]
 pub struct Host {
@@ -127,12 +130,11 @@ impl Host {
         Ok((trained.path, trained.log, trained.summary))
     }
 
-    /// `start` has the name, the shape and the values of each part.
     fn solve<'py>(
         &self,
         py: Python<'py>,
         flags: Vec<OsString>,
-        start: Option<Vec<(String, Vec<usize>, Vec<f64>)>>,
+        start: Option<Vec<NamedArray>>,
     ) -> PyResult<Bound<'py, PyDict>> {
         let start = start.map(|parts| {
             Start::new(parts.iter().map(|(name, shape, values)| {
