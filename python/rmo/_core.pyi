@@ -4,7 +4,25 @@ from typing import Any, Self, final
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
+__all__ = [
+    "Batch",
+    "Failed",
+    "Geometry",
+    "Host",
+    "InputError",
+    "Oracle",
+    "Rows",
+    "Stop",
+    "__version__",
+    "check_task",
+    "count_arrays",
+    "interrupt",
+    "optimizer_names",
+    "read_folder",
+    "task_names",
+]
 __version__: str
 
 class InputError(ValueError):
@@ -16,6 +34,7 @@ class Failed(RuntimeError):
 class Stop(BaseException):
     """The run is over. The oracle raises it when the budget is spent; raise it once converged."""
 
+@disjoint_base
 class Geometry:
     """A manifold whose operations run in Rust. Points and tangents are arrays, or `Parts`."""
 
@@ -57,7 +76,6 @@ class Geometry:
     def infeasibility(self, point: Any) -> float:
         """How far a point is from the manifold."""
     def _copy_point(self, point: Any, what: str) -> Any: ...
-    def __getattr__(self, name: str, /) -> Any: ...
 
 @final
 class Batch:

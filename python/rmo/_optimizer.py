@@ -41,6 +41,9 @@ class Optimizer:
     feasible: ClassVar[bool] = True
     """Whether its iterates lie on the manifold. If not, the nearest point that does is scored."""
 
+    _is_on_own_thread: ClassVar[bool] = False
+    """If so, that thread's scratch space would count as the run's memory, so none is reported."""
+
     @classmethod
     def unsupported(cls, manifold: Geometry) -> str | None:
         """Why the method is skipped on this manifold, if it is. See `manifold.kinds`."""
@@ -105,7 +108,7 @@ class Entry:
         self.summary = (vars(cls).get("__doc__") or "written in Python").strip().split("\n")[0]
         self.identity = identify(cls)
         self.fingerprint = self.identity.fingerprint
-        self.is_memory_visible = self.identity.is_memory_visible
+        self.is_memory_visible = self.identity.is_memory_visible and not cls._is_on_own_thread
         self.step_size = cls.step_size
         self.is_stochastic = bool(cls.stochastic)
         self.is_feasible = bool(cls.feasible)

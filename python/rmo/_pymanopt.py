@@ -128,6 +128,7 @@ class _OwnLoop(Optimizer):
     """
 
     stochastic = False
+    _is_on_own_thread = True
     source: ClassVar[Any]
     options: ClassVar[Options]
     searcher: ClassVar[Any]

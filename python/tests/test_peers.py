@@ -110,6 +110,7 @@ def test_pymanopt_takes_its_own_steps_and_pays_for_each_call(cls, x):
     task = rmo.from_pymanopt(problem, start=start)
     row = bench(task, [cls(max_iterations=6)], epochs=1000).rows.iloc[0]
     assert row.train_loss == pytest.approx(alone.cost, rel=1e-10) and row.epochs == len(calls)
+    assert np.isnan(row.peak_bytes)
     assert bench(task, [cls], epochs=9, lr=1).rows.epochs.iloc[0] == 9
     assert threading.active_count() <= threads + 1
 
