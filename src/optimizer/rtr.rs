@@ -2,7 +2,7 @@
 
 use super::line_search::{Evaluated, LOSS_NOISE};
 use super::{Family, Hessian, Method, MinBudget, Optimizer, Oracle, Parameter, StepSize, Stop};
-use crate::manifold::{Manifold, Point, Tangent};
+use crate::manifold::{Point, Tangent};
 
 /// A step is taken if the loss falls by this share of what the model predicts.
 const ACCEPT: f64 = 0.1;
@@ -11,6 +11,8 @@ const KAPPA: f64 = 0.1;
 /// Both the fall and its prediction get this share of the loss added, so that their ratio is 1 and
 /// not noise once they are at rounding level (Conn, Gould and Toint, section 17.4.2).
 const REGULARIZATION: f64 = 20.0 * LOSS_NOISE;
+/// Rounding slowly leads the residual out of the tangent space, so it is put back this often.
+const PROJECT_EVERY: usize = 8;
 /// A step shorter than this share of the point's own norm does not change it.
 const MIN_LENGTH: f64 = 4.0 * f64::EPSILON;
 
@@ -54,20 +56,22 @@ fn truncated_cg(
     radius: f64,
     tolerance: f64,
 ) -> Result<Proposal, Stop> {
-    let manifold: &dyn Manifold = oracle.manifold();
     let (mut step, mut residual) = (Tangent::zeros(gradient.shape()), gradient.clone());
     let (mut direction, mut square) = (gradient.clone() * -1.0, gradient.dot(gradient));
     let (mut predicted_fall, mut is_at_boundary) = (0.0, false);
-    for _ in 0..gradient.len() {
+    let mut products = Products { step: 0.0, along: 0.0, direction: square };
+    for iteration in 1..=gradient.len() {
         let curved = oracle.hessian_product(hessian, &direction)?;
         let curvature = direction.dot(&curved);
-        let boundary = to_boundary(&step, &direction, radius);
+        let boundary = products.to_boundary(radius);
         is_at_boundary = curvature * boundary <= square;
         let length = if is_at_boundary { boundary } else { square / curvature };
         predicted_fall += length * (square - 0.5 * length * curvature);
         step = step.plus(length, &direction);
-        // Rounding would otherwise lead the residual out of the tangent space.
-        residual = manifold.project(point, residual.plus(length, &curved));
+        residual = residual.plus(length, &curved);
+        if iteration % PROJECT_EVERY == 0 {
+            residual = oracle.manifold().project(point, residual);
+        }
         let previous = std::mem::replace(&mut square, residual.dot(&residual));
         if is_at_boundary
             || square.sqrt() <= tolerance
@@ -77,15 +81,32 @@ fn truncated_cg(
             break;
         }
         let beta = square / previous;
+        products.advance(length, beta, square);
         direction.update(&residual, move |direction, residual| beta * direction - residual);
     }
     Ok(Proposal { step, predicted_fall, is_at_boundary })
 }
 
-/// The τ ≥ 0 with ‖`from` + τ·`direction`‖ = `radius`.
-fn to_boundary(from: &Tangent, direction: &Tangent, radius: f64) -> f64 {
-    let (along, square) = (from.dot(direction), direction.dot(direction));
-    ((along * along + square * (radius * radius - from.dot(from))).max(0.0).sqrt() - along) / square
+/// ⟨η, η⟩, ⟨η, δ⟩ and ⟨δ, δ⟩ for the step η and the direction δ, which follow from recurrences.
+struct Products {
+    step: f64,
+    along: f64,
+    direction: f64,
+}
+
+impl Products {
+    /// The τ ≥ 0 with ‖η + τδ‖ = `radius`.
+    fn to_boundary(&self, radius: f64) -> f64 {
+        let discriminant = self.along * self.along + self.direction * (radius * radius - self.step);
+        (discriminant.max(0.0).sqrt() - self.along) / self.direction
+    }
+
+    /// After η ← η + `length`·δ and δ ← βδ − r, where the residual r has this `square`.
+    fn advance(&mut self, length: f64, beta: f64, square: f64) {
+        self.step += length * (2.0 * self.along + length * self.direction);
+        self.along = beta * (self.along + length * self.direction);
+        self.direction = square + beta * beta * self.direction;
+    }
 }
 
 impl Optimizer for Rtr {

@@ -63,12 +63,12 @@ pub fn ascending(values: impl IntoIterator<Item = f64>) -> Vec<usize> {
 /// The trials to fit the model to, and their scores. Of too many, the latest half and the best of
 /// the others are kept: the best alone would hide how often their neighbours fail.
 fn observations<'a>(trials: &'a Trials) -> (Vec<usize>, Observations<'a>) {
-    let tried = &trials.tried;
+    let (tried, costs) = (&trials.tried, trials.wary_costs());
     let older = tried.len().saturating_sub(MAX_OBSERVATIONS / 2);
-    let mut indices = ascending(tried[..older].iter().map(|tried| tried.first_cost()));
+    let mut indices = ascending(costs[..older].iter().copied());
     indices.truncate(MAX_OBSERVATIONS / 2);
     indices.extend(older..tried.len());
-    let costs = Vec::from_iter(indices.iter().map(|&k| tried[k].first_cost()));
+    let costs = Vec::from_iter(indices.iter().map(|&k| costs[k]));
     let places = indices.iter().map(|&k| &tried[k].candidate).collect();
     (indices, Observations { places, values: rank_scores(&costs) })
 }

@@ -177,6 +177,22 @@ impl<'a> Trials<'a> {
         }
     }
 
+    /// Each trial's first cost, or infinity if a like setting with a step no longer has diverged on
+    /// any seed. Then this one has only been lucky.
+    pub fn wary_costs(&self) -> Vec<f64> {
+        /// Settings are alike if no number differs by more than this share of its range.
+        const ALIKE: f64 = 0.1;
+        let diverged = Vec::from_iter(self.tried.iter().filter(|tried| tried.has_diverged()));
+        let is_lucky = |ours: &Candidate| {
+            diverged.iter().map(|tried| &tried.candidate).any(|theirs| {
+                let mut pairs = ours.position.iter().zip(&theirs.position);
+                self.space.has_step && theirs.step <= ours.step && pairs.all(|(a, b)| (a - b).abs() <= ALIKE)
+            })
+        };
+        let cost = |tried: &Tried| if is_lucky(&tried.candidate) { f64::INFINITY } else { tried.first_cost() };
+        self.tried.iter().map(cost).collect()
+    }
+
     /// The earliest of the trials whose first run is the best.
     pub fn leader(&self) -> Option<&Tried> {
         self.tried.iter().min_by(|a, b| a.first_cost().total_cmp(&b.first_cost()))

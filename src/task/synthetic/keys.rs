@@ -25,6 +25,11 @@ impl Key {
     /// `seed`, from which [`Keys::rng`] comes.
     pub const SEED: Self = Self::count("seed", 0, 0, u32::MAX);
 
+    /// `scale`, the factor on all values.
+    pub const SCALE: Self = Self::number("scale", 1.0, 1e-6, 1e6);
+    /// `offset`, the distance of the mean from the origin before that.
+    pub const OFFSET: Self = Self::number("offset", 0.0, 0.0, 1e6);
+
     /// A whole number from `min` to `max`.
     pub const fn count(name: &'static str, default: u32, min: u32, max: u32) -> Self {
         Self { is_integer: true, ..Self::number(name, default as f64, min as f64, max as f64) }
