@@ -1,12 +1,12 @@
 //! The cases of real data. Every second one was left unseen until the design was fixed.
 
 use std::fmt;
+use std::sync::Arc;
 
 use rmo::data::Source;
 use rmo::optimizer::{Budget, Workload};
-use rmo::run::Arena;
-use rmo::task::Options;
-use rmo::{Error, Registry, Result, reference};
+use rmo::task::{Options, Task};
+use rmo::{Error, Registry, Result};
 
 /// The task, the data, the rank or 0 for the task's own, the epochs and the batch size.
 #[derive(Clone, Copy)]
@@ -94,9 +94,7 @@ impl Case {
         !HELD_OUT.contains(&self.0)
     }
 
-    pub fn arena(&self, registry: &Registry) -> Result<Arena> {
-        /// The work that the search for an optimum may take.
-        const REFERENCE_EPOCHS: f64 = 600.0;
+    pub fn set_up(&self, registry: &Registry) -> Result<(Vec<Arc<dyn Task>>, Workload)> {
         let Self(task, data, rank, epochs, batch_size) = *self;
         let kind = registry.task(task)?;
         let options =
@@ -105,8 +103,7 @@ impl Case {
         tasks.truncate(MAX_INSTANCES);
         let workload =
             Workload::new(Budget::Epochs(epochs), Some(batch_size), tasks[0].sampling())?;
-        let optima = reference::find_within(&tasks, REFERENCE_EPOCHS, &|_| ())?.optima;
-        Ok(Arena::new(tasks, workload, optima))
+        Ok((tasks, workload))
     }
 }
 

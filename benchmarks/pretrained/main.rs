@@ -14,7 +14,8 @@ use cases::Case;
 use rayon::prelude::*;
 use rmo::optimizer::{Family, Method, Settings, StepSize};
 use rmo::run::Arena;
-use rmo::{Error, FamilyCheckpoint, Registry, Result, tune};
+use rmo::{Error, FamilyCheckpoint, Registry, Result, reference, tune};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 const SEEDS: std::ops::Range<u64> = 0..5;
@@ -49,12 +50,32 @@ fn runs_on(arena: &Arena, method: &Method) -> bool {
     method.family != Family::Learned && method.unsupported(arena.task()).or(shortfall).is_none()
 }
 
-fn rivals(registry: &Registry, arena: &Arena, path: &Path) -> Result<BTreeMap<String, Rival>> {
+/// What a file holds, or else what `compute` gives, which it then holds.
+fn remembered<T: Serialize + DeserializeOwned>(
+    path: &Path,
+    compute: impl FnOnce() -> Result<T>,
+) -> Result<T> {
     if let Some(stored) =
         std::fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok())
     {
         return Ok(stored);
     }
+    let value = compute()?;
+    std::fs::write(path, serde_json::json!(value).to_string())
+        .map_err(|cause| Error::writing(path, cause))?;
+    Ok(value)
+}
+
+fn arena(registry: &Registry, case: &Case, folder: &Path) -> Result<Arena> {
+    /// The work that the search for an optimum may take.
+    const REFERENCE_EPOCHS: f64 = 600.0;
+    let (tasks, workload) = case.set_up(registry)?;
+    let find = || Ok(reference::find_within(&tasks, REFERENCE_EPOCHS, &|_| ())?.optima);
+    let optima = remembered(&folder.join(format!("{case} optima.json")), find)?;
+    Ok(Arena::new(tasks, workload, optima))
+}
+
+fn rivals(registry: &Registry, arena: &Arena) -> BTreeMap<String, Rival> {
     let tuned = |method: &Method| {
         let tuned = tune::tune(
             arena,
@@ -70,11 +91,7 @@ fn rivals(registry: &Registry, arena: &Arena, path: &Path) -> Result<BTreeMap<St
             Rival { loss, tuning_seconds: tuned.seconds, settings: tuned.settings },
         )
     };
-    let all: BTreeMap<_, _> =
-        registry.methods().par_iter().filter(|m| runs_on(arena, m)).map(tuned).collect();
-    std::fs::write(path, serde_json::json!(all).to_string())
-        .map_err(|cause| Error::writing(path, cause))?;
-    Ok(all)
+    registry.methods().par_iter().filter(|method| runs_on(arena, method)).map(tuned).collect()
 }
 
 /// The name of each figure of one case, and its value. Lower is better for `pretrained`.
@@ -86,8 +103,8 @@ fn measure(
     folder: &Path,
     others: &[(String, Settings)],
 ) -> Result<Ratios> {
-    let (arena, pretrained) = (&case.arena(registry)?, registry.method("pretrained")?);
-    let rivals = rivals(registry, arena, &folder.join(format!("{case}.json")))?;
+    let (arena, pretrained) = (&arena(registry, case, folder)?, registry.method("pretrained")?);
+    let rivals = remembered(&folder.join(format!("{case}.json")), || Ok(rivals(registry, arena)))?;
     let best = |takes: &dyn Fn(Family) -> bool| {
         let taken =
             rivals.iter().filter(|(name, _)| registry.method(name).is_ok_and(|m| takes(m.family)));
@@ -150,9 +167,6 @@ fn main() -> Result<()> {
         return Err(Error::input("usage: pretrained FOLDER SET [WEIGHTS.h5]…"));
     };
     let (registry, folder) = (Registry::default(), PathBuf::from(folder));
-    if set == "robustness" {
-        return robustness::run(&registry);
-    }
     std::fs::create_dir_all(&folder).map_err(|cause| Error::writing(&folder, cause))?;
     let read =
         |path: &String| Ok((path.clone(), FamilyCheckpoint::read(Path::new(path))?.settings()));

@@ -4,21 +4,21 @@ use rand::RngExt;
 use rayon::prelude::*;
 use rmo::linalg::rng;
 use rmo::optimizer::{Budget, Settings, Workload};
-use rmo::run::{Run, start};
+use rmo::run::{Arena, Run, start};
 use rmo::{Registry, Result};
 
-use crate::cases;
+use crate::cases::{self, Case};
 
 const RUNS: usize = 1000;
 /// A budget and a batch size are drawn again if the run would take about this many seconds.
-const MAX_SECONDS: f64 = 0.7;
+const MAX_SECONDS: f64 = 0.6;
 
-pub fn run(registry: &Registry) -> Result<()> {
+pub fn run(registry: &Registry, arena: &dyn Fn(&Case) -> Result<Arena>) -> Result<()> {
     let (method, settings, cases) =
         (registry.method("pretrained")?, &Settings::default(), cases::of_set("all")?);
     let mut outcomes = Vec::new();
     for case in &cases {
-        let arena = case.arena(registry)?;
+        let arena = arena(case)?;
         let (task, reference) = (arena.task(), arena.optima()[0]);
         let sampling = task.sampling();
         let seconds =

@@ -91,7 +91,9 @@ fn why_nothing_can_win(comparison: &Comparison, leader: &SummaryRow) -> Option<&
     if let Some(start) = comparison.start() {
         let end = comparison.level(leader.gap, leader.train_loss)?;
         let has_improved = start - end > noise;
-        if !has_improved && comparison.has_reference && start <= noise {
+        // A search that found nothing lower does not show that there is nothing.
+        let knows_optimum = comparison.has_reference && leader.reference_kind != "best-found";
+        if !has_improved && knows_optimum && start <= noise {
             return Some("the start is already optimal");
         } else if !has_improved {
             return Some("no optimizer improved on the start");

@@ -31,6 +31,7 @@ const SEPARATED: Generator = Generator {
         Key::condition(100.0),
         Key::noise(0.2, 1e6),
         Key::count("classes", DEFAULT_COMPONENTS, 1, 100_000),
+        Key::POWER_LAW,
         Key::SCALE,
         Key::OFFSET,
         Key::SEED,

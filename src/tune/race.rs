@@ -17,8 +17,7 @@ const RUNS_PER_ENTRANT: usize = 6;
 /// The best of the ranked trials that never diverged; if all have, the least bad.
 pub fn winner(trials: &mut Trials, ranking: &[usize]) -> Option<usize> {
     let (mut left, costs) = (trials.race_runs(), trials.wary_costs());
-    let mut waiting =
-        Vec::from_iter(ranking.iter().copied().filter(|&k| costs[k] < f64::INFINITY));
+    let mut waiting = Vec::from_iter(ranking.iter().copied().filter(|&k| costs[k] < f64::INFINITY));
     let entrants = (left / RUNS_PER_ENTRANT).max(1).min(waiting.len());
     let mut racing: Vec<usize> = waiting.drain(..entrants).collect();
     for heat in 0.. {

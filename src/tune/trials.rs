@@ -186,10 +186,14 @@ impl<'a> Trials<'a> {
         let is_lucky = |ours: &Candidate| {
             diverged.iter().map(|tried| &tried.candidate).any(|theirs| {
                 let mut pairs = ours.position.iter().zip(&theirs.position);
-                self.space.has_step && theirs.step <= ours.step && pairs.all(|(a, b)| (a - b).abs() <= ALIKE)
+                self.space.has_step
+                    && theirs.step <= ours.step
+                    && pairs.all(|(a, b)| (a - b).abs() <= ALIKE)
             })
         };
-        let cost = |tried: &Tried| if is_lucky(&tried.candidate) { f64::INFINITY } else { tried.first_cost() };
+        let cost = |tried: &Tried| {
+            if is_lucky(&tried.candidate) { f64::INFINITY } else { tried.first_cost() }
+        };
         self.tried.iter().map(cost).collect()
     }
 

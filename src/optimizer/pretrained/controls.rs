@@ -91,15 +91,15 @@ impl Controls {
             bypass: sigmoid(bypass - 1.0),
             follows_norm: sigmoid(norm),
             follows_trend: sigmoid(trend - 1.0),
-            window: bounded_exp(window - 3.5, -12.0, 0.5),
-            sketch_power: 1.2 * sigmoid(sketch - 0.5),
+            window: bounded_exp(window - 2.0, -12.0, 0.5),
+            sketch_power: 1.2 * sigmoid(sketch),
             diagonal_ridge: bounded_exp(1.5 * diagonal, -6.0, 5.0),
-            polar_ridge: bounded_exp(1.5 * polar, -7.0, 5.0),
-            polar_rate: sigmoid(rate - 1.0),
-            snapshot_urge: bounded_exp(1.5 * snapshot - 2.0, -20.0, 5.0),
-            finish_urge: bounded_exp(1.5 * finish - 4.0, -20.0, 5.0),
+            polar_ridge: bounded_exp(1.5 * polar - 2.0, -9.0, 5.0),
+            polar_rate: sigmoid(rate),
+            snapshot_urge: bounded_exp(1.5 * snapshot - 3.0, -20.0, 5.0),
+            finish_urge: bounded_exp(1.5 * finish - 5.0, -20.0, 5.0),
             finish_power: 1.2 * sigmoid(power - 0.5),
-            first_length: (first - 2.3).clamp(-6.0, 0.0),
+            first_length: (first - 1.8).clamp(-6.0, 0.0),
         }
     }
 }

@@ -61,7 +61,7 @@ impl Weights {
             row[controls::COUNT..].copy_from_slice(noise);
         }
         weights.0[signals::EPOCHS_LEFT * ROW + controls::FINISH_URGE] = 1.0;
-        weights.0[signals::LARGE_BATCHES * ROW + controls::FINISH_URGE] = 1.0;
+        weights.0[signals::LARGE_BATCHES * ROW + controls::FINISH_URGE] = 1.5;
         weights
     }
 
@@ -72,7 +72,7 @@ impl Weights {
 
     /// These weights, made far keener on snapshots.
     pub fn urged_to_snapshots(mut self) -> Self {
-        self.0[controls::SNAPSHOT_URGE] += 1.0;
+        self.0[controls::SNAPSHOT_URGE] += 1.3;
         self
     }
 

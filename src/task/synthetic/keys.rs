@@ -25,6 +25,8 @@ impl Key {
     /// `seed`, from which [`Keys::rng`] comes.
     pub const SEED: Self = Self::count("seed", 0, 0, u32::MAX);
 
+    /// `power-law`: 1 for variances that fall as a power of their rank, and not geometrically.
+    pub const POWER_LAW: Self = Self::count("power-law", 0, 0, 1);
     /// `scale`, the factor on all values.
     pub const SCALE: Self = Self::number("scale", 1.0, 1e-6, 1e6);
     /// `offset`, the distance of the mean from the origin before that.

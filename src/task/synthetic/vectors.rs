@@ -18,6 +18,7 @@ pub const SPECTRUM: Generator = Generator {
         Key::noise(0.1, 1e6),
         Key::count("rank", 1, 1, 1_000_000),
         Key::number("gap", 0.0, 0.0, 0.999_999),
+        Key::POWER_LAW,
         Key::SEED,
     ],
     draw: spectrum,
@@ -33,12 +34,24 @@ pub const CLASSES: Generator = Generator {
         Key::condition(100.0),
         Key::noise(0.3, 1e6),
         Key::count("classes", 10, 2, 100_000),
+        Key::POWER_LAW,
         Key::SCALE,
         Key::OFFSET,
         Key::SEED,
     ],
     draw: classes,
 };
+
+/// The standard deviation along each axis. Their squares fall from 1 to 1/`condition`: geometrically,
+/// or under `power-law` as a power of their rank, as those of real data mostly do.
+fn axis_deviations(keys: &Keys) -> Vec<f64> {
+    let (dimension, condition) = (keys.count("d"), keys["condition"]);
+    let power = -0.5 * condition.ln() / (dimension as f64).ln();
+    match keys.count("power-law") {
+        0 => deviations(dimension, condition),
+        _ => (1..=dimension).map(|rank| (rank as f64).powf(power)).collect(),
+    }
+}
 
 fn rotation(keys: &Keys) -> Rotation {
     Rotation::random(keys.count("d"), &mut keys.rng("planted"))
@@ -55,7 +68,7 @@ fn spectrum(keys: &Keys) -> Result<Content> {
         return Err(Error::input(format!("`rank` must be at most `d`, {dimension}")));
     }
     let shape = keys.checked(Shape::matrix(count + keys.test_count(), dimension))?;
-    let mut deviations = deviations(dimension, keys["condition"]);
+    let mut deviations = axis_deviations(keys);
     deviations[rank..].iter_mut().for_each(|deviation| *deviation *= (1.0 - keys["gap"]).sqrt());
     let mut standard = Blocks::gaussian(shape, &mut keys.rng("samples"));
     // With fewer samples, whitening would be ill-conditioned or impossible.
@@ -91,7 +104,7 @@ fn classes(keys: &Keys) -> Result<Content> {
     for (row, &label) in rows.rows_mut().zip(&labels) {
         row.iter_mut().zip(means.row(label)).for_each(|(value, mean)| *value += mean);
     }
-    let mut rows = scale_columns(rows, &deviations(dimension, keys["condition"]));
+    let mut rows = scale_columns(rows, &axis_deviations(keys));
     rows.rows_mut().for_each(|row| row[0] += keys["offset"]);
     let rows = rotation(keys).apply(rows * keys["scale"]);
     Ok(vector_samples(&rows, Some(&labels), keys.test_count()))

@@ -25,7 +25,7 @@ const SPREAD: f64 = 0.035;
 /// The same for the control, each of whose outputs has one weight.
 const CONTROL_SPREAD: f64 = 0.12;
 /// Adam's first step size, in units of the spread. It falls linearly to zero.
-const RATE: f64 = 0.3;
+const RATE: f64 = 0.2;
 /// The pull of each weight towards where it started, against Adam's steps of about 1.
 const DECAY: f64 = 0.02;
 /// Differences of the score, a logarithm, count in full up to about this size. Otherwise the few
@@ -35,8 +35,8 @@ const SOFT_LIMIT: f64 = 1.5;
 const OUTER_SLOPE: f64 = 0.08;
 /// For this share of a training from scratch, one pair in [`URGED_PAIRS`] is urged to take snapshots,
 /// so that the network learns to use them before it chooses whether to.
-const URGED_SHARE: f64 = 0.25;
-const URGED_PAIRS: usize = 3;
+const URGED_SHARE: f64 = 0.15;
+const URGED_PAIRS: usize = 4;
 /// The generations between two lines of the log.
 const ROUND: usize = 100;
 /// The fixed runs on the training members that each line of the log reports.
