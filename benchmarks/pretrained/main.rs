@@ -168,6 +168,9 @@ fn main() -> Result<()> {
     };
     let (registry, folder) = (Registry::default(), PathBuf::from(folder));
     std::fs::create_dir_all(&folder).map_err(|cause| Error::writing(&folder, cause))?;
+    if set == "robustness" {
+        return robustness::run(&registry, &|case| arena(&registry, case, &folder));
+    }
     let read =
         |path: &String| Ok((path.clone(), FamilyCheckpoint::read(Path::new(path))?.settings()));
     let others = weights.iter().map(read).collect::<Result<Vec<_>>>()?;
