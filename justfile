@@ -89,6 +89,10 @@ weights: build python
     .venv/bin/python -c "import h5py; print(h5py.File('results/runs/standard.h5')['weights'][:].round(5).tolist())" \
         > src/optimizer/pretrained/weights.json
 
+# Set RMO beside the baselines in three independent trainings
+trainings: build
+    python3 benchmarks/paper/trainings.py
+
 # Rerun the paper's experiments, or the named ones, into results/paper
 reproduce *names: build
     benchmarks/paper/run {{ names }}

@@ -50,7 +50,9 @@ fn stochastic_steps_allocate_nothing_once_warm() {
                 && method.unsupported(problem.task()).is_none()
         };
         for method in registry.methods().iter().filter(is_stochastic) {
-            let settings = method.complete(Settings::default().with("lr", 1e-9), 20.0);
+            // With a short period and memory, every buffer is in use within the first twenty steps.
+            let fixed = Settings::default().with("lr", 1e-9).with("m", 3.0).with("memory", 1.0);
+            let settings = method.complete(fixed, 20.0);
             assert_eq!(
                 when_warm(problem.task(), method, &settings),
                 0,
