@@ -32,7 +32,8 @@ pub struct Args {
     task: Option<String>,
     /// Train `pretrained` instead, on the family `standard` or on that of a TOML file
     #[arg(long, value_name = "NAME|FILE.toml")]
-    #[arg(conflicts_with_all = ["task", "data", "budget", "batch_size", "seed", "effort", "trials"])]
+    #[arg(conflicts_with_all = ["task", "data", "budget", "batch_size", "seed"])]
+    #[arg(conflicts_with_all = ["sampling", "tune_for", "target", "effort", "reference"])]
     family: Option<String>,
     /// The length of that training, up to a million [default: the family's own]
     #[arg(long, value_name = "N", requires = "family", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]

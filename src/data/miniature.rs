@@ -55,14 +55,15 @@ fn spread_over(mut items: Vec<usize>, count: usize, key: impl Fn(usize) -> f64) 
     items
 }
 
-/// Keeps the rarest and the commonest class, the narrowest and the widest feature, and whether
-/// there are more classes than features.
+/// Keeps the rarest and the commonest class, the narrowest and the widest feature, whether there
+/// are more classes than features, and whether the features are an odd number.
 fn samples(all: &Samples) -> Samples {
     let counts = all.train.class_counts(all.classes.len());
     let (known, novel): (Vec<_>, Vec<_>) = (0..counts.len()).partition(|&class| counts[class] > 0);
     let width = all.train.shape.width();
     let has_more_classes = known.len() > width;
-    let known = spread_over(known, MAX_SIDE + usize::from(has_more_classes), |c| counts[c] as f64);
+    let side = MAX_SIDE + width % 2;
+    let known = spread_over(known, side + usize::from(has_more_classes), |c| counts[c] as f64);
     let test_counts =
         all.test.as_ref().map(|test| test.class_counts(counts.len())).unwrap_or_default();
     let novel =
@@ -94,7 +95,7 @@ fn samples(all: &Samples) -> Samples {
                     .fold(0.0, f64::max)
             };
             let ranges: Vec<f64> = (0..width).map(range).collect();
-            let features = spread_over((0..width).collect(), MAX_SIDE, |at| ranges[at]);
+            let features = spread_over((0..width).collect(), side, |at| ranges[at]);
             (SampleShape::Vector(features.len()), features)
         }
         SampleShape::Spd(side) => {

@@ -11,7 +11,7 @@ use crate::optimizer::learned::controls::{
 use crate::optimizer::learned::{Addition, Model, Tensor};
 
 /// New values for some controls.
-const MOVES: [&[(usize, f64)]; 14] = [
+const MOVES: [&[(usize, f64)]; 15] = [
     &[(FADE, 1.0), (NORMALIZATION, 1.0), (MOMENTUM, 1.5), (MAP_STRENGTH, 0.6)],
     &[(FADE, 1.0), (NORMALIZATION, 1.0), (RIDGE, -3.0)],
     &FRONT_LOADED,
@@ -21,6 +21,7 @@ const MOVES: [&[(usize, f64)]; 14] = [
     &[(RIDGE, -1.5)],
     &[(NORMALIZATION, 0.5)],
     &[(WINDOW, -2.5)],
+    &[(WINDOW, -1.2)],
     &[(MAP_STRENGTH, 0.8)],
     &[(MAP_STRENGTH, -0.8)],
     &[(RIDGE, -5.0)],

@@ -38,6 +38,12 @@ pub fn first_model(context: &Context, with_network: bool) -> Model {
         if context.recipe.scheme.is_none() && model.architecture.has(Addition::Schedule) {
             follow_schedule(&mut model, context.teacher);
         }
+        if let Some(window) =
+            context.teacher.get("window").filter(|_| context.recipe.scheme.is_none())
+        {
+            // An exponential average has the mean age of a plain one that is twice as long.
+            model[Tensor::Controls][controls::WINDOW] = (0.5 * window).max(f64::EPSILON).ln();
+        }
     }
     model
 }

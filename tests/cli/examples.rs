@@ -23,9 +23,9 @@ fn an_own_task_gets_a_reference_and_a_learned_optimizer() {
     example(
         &home,
         "own_task",
-        "bench --task flattest --optimizers rlbfgs,rmo --steps 40 --seeds 1 --out out",
+        "bench --task flattest --optimizers rlbfgs,rmo --steps 40 --seeds 3 --out out",
     );
     // The least eigenvalue of the covariance, from NumPy.
     assert!((home.figure("out", "rmo", "reference_loss") - 0.30937474).abs() < 1e-6);
-    assert!(home.figure("out", "rmo", "gap") < 0.5);
+    assert!(home.figure("out", "rmo", "gap") < 0.3);
 }

@@ -14,9 +14,10 @@ fn validations(home: &Home, name: &str) -> Vec<f64> {
 fn every_sound_scheme_improves_on_its_start() {
     let home = Home::new();
     for scheme in ["implicit", "tbptt", "imitation", "pes"] {
-        home.run(&format!("{SHORT} --scheme {scheme} --outer-steps 60 --out {scheme}.h5"));
+        let flags = format!("--steps 60 --scheme {scheme} --outer-steps 60 --out {scheme}.h5");
+        home.run(&format!("train --task clustering {flags}"));
         let all = validations(&home, scheme);
-        assert!(all.iter().any(|&later| later < all[0] - 0.3), "{scheme}: {all:?}");
+        assert!(all.iter().any(|&later| later < all[0] - 0.5), "{scheme}: {all:?}");
     }
 }
 
