@@ -86,20 +86,20 @@ impl Controls {
         Self {
             step_change: 0.5 * squash(change),
             step_factor: bounded_exp(factor, -6.0, 3.0),
-            fade: 2.0 * sigmoid(fade),
+            fade: 2.0 * sigmoid(fade - 0.7),
             momentum: sigmoid(momentum),
             bypass: sigmoid(bypass - 1.0),
-            follows_norm: sigmoid(norm),
+            follows_norm: (1.0 + 0.3 * norm).clamp(0.0, 1.0),
             follows_trend: sigmoid(trend - 1.0),
-            window: bounded_exp(window - 2.0, -12.0, 0.5),
+            window: bounded_exp(window - 1.3, -12.0, 0.5),
             sketch_power: 1.2 * sigmoid(sketch),
             diagonal_ridge: bounded_exp(1.5 * diagonal, -6.0, 5.0),
             polar_ridge: bounded_exp(1.5 * polar - 2.0, -9.0, 5.0),
-            polar_rate: sigmoid(rate),
-            snapshot_urge: bounded_exp(1.5 * snapshot - 3.0, -20.0, 5.0),
+            polar_rate: sigmoid(1.5 * rate - 1.0),
+            snapshot_urge: bounded_exp(1.5 * snapshot - 3.5, -20.0, 5.0),
             finish_urge: bounded_exp(1.5 * finish - 5.0, -20.0, 5.0),
             finish_power: 1.2 * sigmoid(power - 0.5),
-            first_length: (first - 1.8).clamp(-6.0, 0.0),
+            first_length: (first - 1.3).clamp(-6.0, 0.0),
         }
     }
 }

@@ -72,7 +72,7 @@ impl Weights {
 
     /// These weights, made far keener on snapshots.
     pub fn urged_to_snapshots(mut self) -> Self {
-        self.0[controls::SNAPSHOT_URGE] += 1.3;
+        self.0[controls::SNAPSHOT_URGE] += 1.5;
         self
     }
 

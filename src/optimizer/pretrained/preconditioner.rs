@@ -2,11 +2,14 @@
 
 use super::controls::Controls;
 use super::scaling::{Diagonal, Polar};
+use super::signals::{TINY, follow};
 use super::sketch::Sketch;
 use crate::manifold::{Part, Tangent, map_parts};
 use crate::optimizer::Oracle;
 
-#[derive(Default)]
+/// The mean length is that of about the last twelve results.
+const LENGTH_RATE: f64 = 0.08;
+
 pub struct Preconditioner {
     parts: Vec<Part>,
     sketches: Vec<Option<Sketch>>,
@@ -14,6 +17,7 @@ pub struct Preconditioner {
     polars: Vec<Option<Polar>>,
     /// The mean square of an entry, over all parts.
     mean_square: f64,
+    mean_length: f64,
     steps: f64,
 }
 
@@ -28,6 +32,7 @@ impl Preconditioner {
             diagonals: parts.iter().map(|part| Diagonal::new(part.shape)).collect(),
             polars: parts.iter().map(|part| Polar::new(part.shape, batch_size)).collect(),
             mean_square: (oracle.manifold().tangent_shape().size() as f64).recip(),
+            mean_length: 0.0,
             steps: 0.0,
             parts,
         }
@@ -41,7 +46,9 @@ impl Preconditioner {
         self.polars.iter().flatten().map(Polar::anisotropy).fold(0.0, f64::max)
     }
 
-    /// Takes in a gradient of length 1, and gives it with its rows mixed and scaled.
+    /// Takes in a gradient of length 1, and gives it with its rows mixed and scaled, at a length of 1
+    /// on average. Dividing by its own length would bias the mean of the gradients, and keep the
+    /// errors of an epoch's batches from cancelling.
     pub fn left(&mut self, gradient: Tangent, controls: &Controls) -> Tangent {
         let scaled = map_parts(&self.parts, gradient, |k, mut part| {
             if let Some(sketch) = &mut self.sketches[k] {
@@ -51,8 +58,9 @@ impl Preconditioner {
         });
         self.mean_square =
             self.diagonals.iter().map(Diagonal::total).sum::<f64>() / scaled.len() as f64;
+        follow(&mut self.mean_length, scaled.norm(), LENGTH_RATE, self.steps);
         self.steps += 1.0;
-        scaled
+        scaled * (self.mean_length + TINY).recip()
     }
 
     /// Takes in a direction, and gives it with its columns mixed.

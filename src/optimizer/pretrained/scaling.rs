@@ -44,8 +44,9 @@ impl Diagonal {
         if ridge > MAX_RIDGE {
             return units.reshaped(shape);
         }
-        let scales =
-            self.moments.map(move |moment| (moment / (mean + TINY) + ridge).sqrt().recip());
+        let scales = self
+            .moments
+            .map(move |moment| ((1.0 + ridge) / (moment / (mean + TINY) + ridge)).sqrt());
         units.scale_blocks(|k| scales[k]).reshaped(shape)
     }
 }
@@ -77,24 +78,30 @@ impl Polar {
         (self.gram.dot(&self.gram) / self.gram.shape().cols as f64).ln()
     }
 
-    /// Takes in a direction, and gives D(mean DᵀD + ridge)^(−1/2) at D's own length.
+    /// Takes in a direction, and gives D(mean DᵀD + ridge)^(−1/2) at D's length on average.
     pub fn absorb(&mut self, direction: Blocks, controls: &Controls) -> Blocks {
         let (square, rate, ridge) =
             (direction.dot(&direction), controls.polar_rate, controls.polar_ridge);
         if !square.is_normal() {
             return direction;
         }
-        let weight = rate * direction.shape().cols as f64 / square;
+        let columns = direction.shape().cols as f64;
+        let weight = rate * columns / square;
         self.gram.iter_mut().for_each(|entry| *entry *= 1.0 - rate);
         add_product(&mut self.gram, weight, direction.t(), &direction);
         if self.wait == 0 {
-            let root = || inverse_sqrt(&self.gram.clone().plus_diagonal(ridge), ridge);
+            let root = || {
+                let root = inverse_sqrt(&self.gram.clone().plus_diagonal(ridge), ridge);
+                // tr RGR is the mean square of the results, in units where the directions have `columns`.
+                let square = product(&root, &self.gram).dot(&root);
+                root * (columns / square).sqrt()
+            };
             (self.inverse_root, self.wait) = ((ridge <= MAX_RIDGE).then(root), self.period);
         }
         self.wait -= 1;
-        let Some(inverse_root) = &self.inverse_root else { return direction };
-        let orthogonalized = product(&direction, inverse_root);
-        let scale = square.sqrt() / orthogonalized.norm();
-        orthogonalized * scale
+        match &self.inverse_root {
+            Some(inverse_root) => product(&direction, inverse_root),
+            None => direction,
+        }
     }
 }

@@ -57,7 +57,7 @@ pub struct Signals {
 }
 
 /// Moves a running mean of `count` earlier values, which is their plain mean while they are few.
-fn follow(mean: &mut f64, value: f64, rate: f64, count: f64) {
+pub fn follow(mean: &mut f64, value: f64, rate: f64, count: f64) {
     *mean += rate.max((count + 1.0).recip()) * (value - *mean);
 }
 

@@ -15,7 +15,9 @@ use crate::optimizer::{Oracle, Stop};
 /// After a blow-up, the logarithm of the step's length is cut by this much.
 const RETREAT: f64 = 1.5;
 /// A gradient counts as at most this many times as long as the recent mean.
-const MAX_NORM_RATIO: f64 = 3.0;
+const MAX_NORM_RATIO: f64 = 6.0;
+/// Unless the network says otherwise, steps on plain batches fall as this power of their number.
+const DECAY: f64 = 0.25;
 /// Changes of the step's length halve over about three times this many steps.
 const SETTLING_STEPS: f64 = 4.0;
 /// L-BFGS needs a first gradient, and more than one trial to be of use.
@@ -117,7 +119,7 @@ impl Steering {
         };
 
         let scaled = preconditioner.left(estimate.gradient * estimate.norm.recip(), &controls);
-        let (kept, new) = (controls.momentum, length / (scaled.norm() + TINY));
+        let (kept, new) = (controls.momentum, length / (scaled.norm() / MAX_NORM_RATIO).max(1.0));
         self.momentum.update(&scaled, move |old, entry| kept * old + (1.0 - kept) * new * entry);
         let bypass = controls.bypass;
         let blend = self
@@ -174,7 +176,11 @@ impl Steering {
         let controls = self.weights.controls(&self.signals.inputs(estimate, &situation));
         self.log_length += match self.signals.steps {
             0.0 => controls.first_length,
-            _ => controls.step_change / (1.0 + self.signals.age / SETTLING_STEPS).sqrt(),
+            steps => {
+                let decay =
+                    if estimate.snapshot_norm.is_some() { 0.0 } else { DECAY / (1.0 + steps) };
+                controls.step_change / (1.0 + self.signals.age / SETTLING_STEPS).sqrt() - decay
+            }
         };
         self.log_length = self.log_length.min(1.0);
         let epochs =
