@@ -78,8 +78,14 @@ pub fn try_own_parameters(trials: &mut Trials) {
             (0..options).map(|index| index as f64).collect()
         };
         positions.retain(|position| (position - leader.position[axis]).abs() >= NEAR);
-        let candidates =
-            Vec::from_iter(positions.into_iter().map(|position| leader.with(axis, position)));
+        let candidates = Vec::from_iter(positions.into_iter().map(|position| {
+            // A parameter may change the direction's length, and the step size has to make up for that.
+            let moved = space.normalized(leader.with(axis, position));
+            let natural = |candidate| {
+                if space.has_step { space.natural_step(candidate, trials.seed) } else { 0.0 }
+            };
+            moved.with_step(leader.step + natural(&moved) - natural(&leader))
+        }));
         match options {
             0 => trials.try_all(candidates, trials.seed),
             _ => candidates.iter().for_each(|candidate| walk(trials, candidate, WALK_TRIALS - 1)),
