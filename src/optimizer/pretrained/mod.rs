@@ -1,7 +1,7 @@
 //! The pretrained optimizer, which has no hyperparameters. `docs/pretrained.md` has its design.
 //!
-//! A small network, trained once on synthetic problems, reads [`signals`] that have neither units nor
-//! shape, and sets the [`controls`] of a preconditioned momentum method. It can also ask for a
+//! A small network, trained once on synthetic problems, reads signals that have neither units nor
+//! shape, and sets the controls of a preconditioned momentum method. It can also ask for a
 //! snapshot to reduce the variance, or hand the rest of the run to L-BFGS.
 
 mod clock;
