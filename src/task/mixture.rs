@@ -32,6 +32,7 @@ const SEPARATED: Generator = Generator {
         Key::noise(0.2, 1e6),
         Key::count("classes", DEFAULT_COMPONENTS, 1, 100_000),
         Key::POWER_LAW,
+        Key::TAILS,
         Key::SCALE,
         Key::OFFSET,
         Key::SEED,

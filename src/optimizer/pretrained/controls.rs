@@ -18,9 +18,9 @@ pub struct Controls {
     pub momentum: f64,
     /// The share of the newest direction that bypasses the momentum.
     pub bypass: f64,
-    /// The power by which a step follows its own gradient's norm, against the recent mean.
-    pub follows_norm: f64,
-    /// The power by which it follows that mean, against its highest so far.
+    /// How far the norm that gradients are divided by is a quick mean, and not a slow one.
+    pub quickness: f64,
+    /// The power by which a step follows that mean, against its highest so far.
     pub follows_trend: f64,
     /// The length of the average of the iterates, as a share of the steps so far.
     pub window: f64,
@@ -89,7 +89,7 @@ impl Controls {
             fade: 2.0 * sigmoid(fade - 0.7),
             momentum: sigmoid(momentum),
             bypass: sigmoid(bypass - 1.0),
-            follows_norm: (1.0 + 0.3 * norm).clamp(0.0, 1.0),
+            quickness: sigmoid(norm - 1.0),
             follows_trend: sigmoid(trend - 1.0),
             window: bounded_exp(window - 1.3, -12.0, 0.5),
             sketch_power: 1.2 * sigmoid(sketch),

@@ -83,14 +83,14 @@ impl Signals {
         }
     }
 
-    /// The recent mean of the gradient's norm.
-    pub fn mean_norm(&self) -> f64 {
-        self.norms[1]
+    /// The recent mean of the gradient's norm, between the slow one and the quick one.
+    pub fn mean_norm(&self, quickness: f64) -> f64 {
+        self.norms[1] + quickness * (self.norms[0] - self.norms[1])
     }
 
-    /// That mean as a share of its highest so far.
-    pub fn trend(&self) -> f64 {
-        self.norms[1] / self.max_norm
+    /// The highest slow mean so far.
+    pub fn max_norm(&self) -> f64 {
+        self.max_norm
     }
 
     /// Whether a loss is no higher than those just before.
@@ -180,7 +180,7 @@ impl Signals {
             2.0 * typical_cosine - 0.5,
             2.0 * self.displacement.norm() / self.path - 1.0,
             // Norms and losses.
-            2.0 * squash((estimate.norm / self.norms[0]).ln()),
+            2.0 * squash((self.last_norm / self.norms[0]).ln()),
             2.0 * squash((self.norms[0] / self.norms[1]).ln()),
             2.0 * squash((self.norms[0] / self.max_norm).ln() / 3.0),
             2.0 * squash((self.losses[0] - self.losses[1]) / (lag * self.predicted_fall + TINY)),
@@ -194,7 +194,7 @@ impl Signals {
             2.0 * f64::from(estimate.is_snapshot),
             estimate
                 .snapshot_norm
-                .map_or(0.0, |full| 2.0 * squash(0.5 * (estimate.norm / full).ln())),
+                .map_or(0.0, |full| 2.0 * squash(0.5 * (self.last_norm / full).ln())),
         ]
     }
 }

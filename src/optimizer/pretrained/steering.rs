@@ -15,7 +15,7 @@ use crate::optimizer::{Oracle, Stop};
 /// After a blow-up, the logarithm of the step's length is cut by this much.
 const RETREAT: f64 = 1.5;
 /// A gradient counts as at most this many times as long as the recent mean.
-const MAX_NORM_RATIO: f64 = 6.0;
+const MAX_NORM_RATIO: f64 = 10.0;
 /// Unless the network says otherwise, steps on plain batches fall as this power of their number.
 const DECAY: f64 = 0.25;
 /// Changes of the step's length halve over about three times this many steps.
@@ -111,8 +111,17 @@ impl Steering {
         let is_usual = self.signals.is_usual(estimate.loss);
         let mut preconditioner =
             self.preconditioner.take().unwrap_or_else(|| Preconditioner::new(oracle));
+        // A step size that depended on its own batch would bias the mean of the steps wherever the
+        // noise is skewed. So the network sees a batch only afterwards, if it has seen any before.
+        let is_first = self.signals.steps == 0.0 || estimate.is_snapshot;
+        if is_first {
+            self.signals.observe(&estimate, &self.momentum);
+        }
         let controls = self.decide(&estimate, &preconditioner, clock);
         let length = self.length(&estimate, &controls);
+        if !is_first {
+            self.signals.observe(&estimate, &self.momentum);
+        }
         let fade = match estimate.snapshot_norm {
             Some(_) => 1.0,
             None => (1.0 - clock.progress()).powf(controls.fade),
@@ -170,7 +179,6 @@ impl Steering {
         preconditioner: &Preconditioner,
         clock: Clock,
     ) -> Controls {
-        self.signals.observe(estimate, &self.momentum);
         let (spread, anisotropy) = (preconditioner.spread(), preconditioner.anisotropy());
         let situation = Situation { clock, log_length: self.log_length, spread, anisotropy };
         let controls = self.weights.controls(&self.signals.inputs(estimate, &situation));
@@ -191,16 +199,15 @@ impl Steering {
         controls
     }
 
-    /// The length of this gradient's share of the direction. After a snapshot it is in proportion
-    /// to the gradient, as linear convergence needs.
+    /// The length of this gradient's share of the direction, which is in proportion to it. After a
+    /// snapshot the proportion is fixed, as linear convergence needs.
     fn length(&mut self, estimate: &Estimate, controls: &Controls) -> f64 {
         if estimate.snapshot_norm.is_some() {
             return self.gain * estimate.norm;
         }
-        let (mean, trend) =
-            (self.signals.mean_norm(), self.signals.trend().powf(controls.follows_trend));
-        self.gain = trend / mean;
-        trend * (estimate.norm / mean).powf(controls.follows_norm).min(MAX_NORM_RATIO)
+        let mean = self.signals.mean_norm(controls.quickness);
+        self.gain = (mean / self.signals.max_norm()).powf(controls.follows_trend) / mean;
+        self.gain * estimate.norm.min(MAX_NORM_RATIO * mean)
     }
 
     fn retreat(&mut self, point: &mut Point) {

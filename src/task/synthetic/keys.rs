@@ -27,6 +27,8 @@ impl Key {
 
     /// `power-law`: 1 for variances that fall as a power of their rank, and not geometrically.
     pub const POWER_LAW: Self = Self::count("power-law", 0, 0, 1);
+    /// `tails`: how much the samples differ in length. At 0 they are Gaussian.
+    pub const TAILS: Self = Self::number("tails", 0.0, 0.0, 2.0);
     /// `scale`, the factor on all values.
     pub const SCALE: Self = Self::number("scale", 1.0, 1e-6, 1e6);
     /// `offset`, the distance of the mean from the origin before that.

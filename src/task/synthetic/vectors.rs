@@ -19,6 +19,7 @@ pub const SPECTRUM: Generator = Generator {
         Key::count("rank", 1, 1, 1_000_000),
         Key::number("gap", 0.0, 0.0, 0.999_999),
         Key::POWER_LAW,
+        Key::TAILS,
         Key::SEED,
     ],
     draw: spectrum,
@@ -35,6 +36,7 @@ pub const CLASSES: Generator = Generator {
         Key::noise(0.3, 1e6),
         Key::count("classes", 10, 2, 100_000),
         Key::POWER_LAW,
+        Key::TAILS,
         Key::SCALE,
         Key::OFFSET,
         Key::SEED,
@@ -51,6 +53,14 @@ fn axis_deviations(keys: &Keys) -> Vec<f64> {
         0 => deviations(dimension, condition),
         _ => (1..=dimension).map(|rank| (rank as f64).powf(power)).collect(),
     }
+}
+
+/// Each row times a log-normal factor of mean square 1, whose logarithm has the deviation `tails`.
+fn with_tails(rows: Blocks, keys: &Keys) -> Blocks {
+    let (shape, tails) = (rows.shape(), keys["tails"]);
+    let normal = Blocks::<f64>::gaussian(Shape::matrix(1, shape.rows), &mut keys.rng("tails"));
+    let by_rows = rows.reshaped(Shape::new(shape.rows, 1, shape.cols));
+    by_rows.scale_blocks(|row| (tails * (normal[row] - tails)).exp()).reshaped(shape)
 }
 
 fn rotation(keys: &Keys) -> Rotation {
@@ -70,7 +80,7 @@ fn spectrum(keys: &Keys) -> Result<Content> {
     let shape = keys.checked(Shape::matrix(count + keys.test_count(), dimension))?;
     let mut deviations = axis_deviations(keys);
     deviations[rank..].iter_mut().for_each(|deviation| *deviation *= (1.0 - keys["gap"]).sqrt());
-    let mut standard = Blocks::gaussian(shape, &mut keys.rng("samples"));
+    let mut standard = with_tails(Blocks::gaussian(shape, &mut keys.rng("samples")), keys);
     // With fewer samples, whitening would be ill-conditioned or impossible.
     if count >= 2 * dimension {
         let white = whitened(standard.row_range(0..count));
@@ -100,7 +110,8 @@ fn classes(keys: &Keys) -> Result<Content> {
     let labels = labels(count, keys.test_count(), classes)?;
     let means = Blocks::<f64>::gaussian(Shape::matrix(classes, dimension), &mut keys.rng("means"))
         * (dimension as f64).sqrt().recip();
-    let mut rows = Blocks::<f64>::gaussian(shape, &mut keys.rng("noise")) * keys["noise"];
+    let mut rows =
+        with_tails(Blocks::gaussian(shape, &mut keys.rng("noise")), keys) * keys["noise"];
     for (row, &label) in rows.rows_mut().zip(&labels) {
         row.iter_mut().zip(means.row(label)).for_each(|(value, mean)| *value += mean);
     }
