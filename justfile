@@ -24,10 +24,10 @@ ci:
 micro filter="":
     cargo bench --bench kernels --bench steps -- {{ filter }}
 
-# Time rmo beside Geoopt and Pymanopt: `headline`, `wide` or `dense`
-peers set="headline": build python
+# Time rmo beside Geoopt and Pymanopt, or with `--jax` beside JAX: `headline`, `wide` or `dense`
+peers *arguments: build python
     env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 \
-        .venv/bin/python benchmarks/peers/compare.py {{ set }}
+        .venv/bin/python benchmarks/peers/compare.py {{ arguments }}
 
 # Time RSGD written in Python beside Pymanopt's, also on any files of covariances, and a callback
 python-steps *files: python

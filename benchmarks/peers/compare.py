@@ -1,7 +1,7 @@
-"""Times one RSGD step of rmo, Pymanopt and Geoopt side by side: one thread, f64, the same data.
+"""Times one RSGD step of rmo and its peers side by side, on one core and the same data.
 
-A time is reported only after both peers agree with rmo on the loss and the Riemannian gradient.
-The three take turns, and each is given its fastest round.
+A time is reported only after the peers agree with rmo on a step.
+They take turns, and each is given its fastest round.
 Run it with `just peers`, which pins the peers' versions and sets their threads to one.
 """
 
@@ -12,6 +12,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -22,6 +23,7 @@ import torch
 from problems import Array, Problem
 from scipy.optimize import linear_sum_assignment
 from with_geoopt import Geoopt
+from with_jax import RETRACTIONS, Jax
 from with_pymanopt import Pymanopt, transposed
 
 ROUNDS = 9
@@ -61,7 +63,8 @@ class Rmo:
         flags = f"--lr {lr} --steps {steps} --batch-size {len(self.problem.x)} --save-solutions"
         row, out = self.bench(f"--optimizers rsgd {flags}")
         with h5py.File(out / "solutions.h5") as file:
-            return float(row["train_loss"]), file[f"{self.problem.task}/data/rsgd/0"][:]
+            saved = file[f"{self.problem.task}/data/rsgd/0"]
+            return float(row["train_loss"]), self.problem.point(saved)
 
     def step_us(self, flags: str, steps: int) -> float:
         row, _ = self.bench(f"{flags} --steps {steps} --batch-size {self.problem.batch}")
@@ -93,7 +96,7 @@ def agreeing_peers(rmo: Rmo, lr: float) -> list[Pymanopt | Geoopt]:
     (loss, point), (_, following) = rmo.full_batch(lr / 4, 2), rmo.full_batch(lr / 4, 3)
     if task == "few-shot":
         # The episode, with its classes in the order that rmo drew them in.
-        point, following, classes = point[..., 0], following[..., 0], x[::6]
+        classes = x[::6]
         order = linear_sum_assignment(point @ classes.T, maximize=True)[1]
         x, y = np.repeat(classes[order], 5, axis=0), np.repeat(np.arange(5), 5)
     peers: list[Pymanopt | Geoopt] = [
@@ -114,12 +117,23 @@ def microseconds(work: Callable[[], object], count: int) -> float:
     return 1e6 * (time.perf_counter() - start) / count
 
 
-def side_by_side(rmo: Rmo) -> str:
+def agreeing_jax(rmo: Rmo, lr: float) -> list[Jax]:
+    """JAX in both precisions, started and checked likewise."""
+    task, x, y = rmo.problem.task, rmo.problem.features(), rmo.problem.y
+    assert y is not None
+    (_, point), (_, following) = rmo.full_batch(lr / 4, 2), rmo.full_batch(lr / 4, 3)
+    theirs = Jax(task, x, y, point, lr / 4, np.float64).run(np.arange(len(x))[None])
+    if not np.linalg.norm(theirs - following) <= 1e-6 * np.linalg.norm(following - point):
+        raise SystemExit(f"JAX disagrees on {task} {rmo.problem.label}")
+    return [Jax(task, x, y, point, lr, dtype) for dtype in (np.float64, np.float32)]
+
+
+def side_by_side(rmo: Rmo, beside_jax: bool) -> str:
     problem, rng = rmo.problem, np.random.default_rng(0)
     estimate = rmo.step_us("--optimizers rsgd --lr 1e-9", 3)
     steps = int(np.clip(1e6 * SECONDS_PER_ROUND / estimate, 4, 200))
     lr = rmo.tuned_lr(steps)
-    peers = agreeing_peers(rmo, lr)
+    peers = agreeing_jax(rmo, lr) if beside_jax else agreeing_peers(rmo, lr)
     batches = np.array([rng.permutation(len(problem.x))[: problem.batch] for _ in range(steps)])
     rounds = [
         [
@@ -131,7 +145,8 @@ def side_by_side(rmo: Rmo) -> str:
     ours, *theirs = (min(times) for times in zip(*rounds, strict=True))
     batch = "" if problem.task == "few-shot" else problem.batch
     times = " | ".join(f"{each:.{1 if each < 100 else 0}f}" for each in (ours, *theirs))
-    return f"| `{problem.task}` | {problem.label} | {batch} | {times} | {min(theirs) / ours:.1f}× |"
+    leads = " | ".join(f"{each / ours:.2f}×" for each in (theirs if beside_jax else [min(theirs)]))
+    return f"| `{problem.task}` | {problem.label} | {batch} | {times} | {leads} |"
 
 
 def dense_step(rmo: Rmo) -> str:
@@ -157,19 +172,31 @@ def main() -> None:
     parser.add_argument("set", nargs="?", choices=["headline", "wide", "dense"], default="headline")
     parser.add_argument("--rmo", type=Path, default=Path("target/release/rmo"))
     parser.add_argument("--task", help="only this task")
+    parser.add_argument("--jax", action="store_true", help="in place of Pymanopt and Geoopt")
     args = parser.parse_args()
     torch.set_num_threads(1)
+    # JAX has no setting for its threads.
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     chosen = problems.wide() if args.set == "wide" else problems.headline()
     if args.set == "dense":
         chosen = [problem for problem in chosen if problem.task in ("pca", "faces")]
         print("| Task | Size | rmo, µs | NumPy's products, µs |\n|---|---|--:|--:|")
+    elif args.jax:
+        chosen = [
+            replace(each, flags=[*each.flags, "--retraction", RETRACTIONS[each.task]])
+            for each in chosen
+            if each.task in RETRACTIONS
+        ]
+        print("| Task | Size | Batch | rmo, µs | JAX, µs | JAX in f32, µs | Lead | Over f32 |")
+        print("|---|---|--:|--:|--:|--:|--:|--:|")
     else:
         print("| Task | Size | Batch | rmo, µs | Pymanopt, µs | Geoopt, µs | Lead |")
         print("|---|---|--:|--:|--:|--:|--:|")
     for problem in (each for each in chosen if args.task in (None, each.task)):
         with tempfile.TemporaryDirectory() as folder:
             rmo = Rmo(args.rmo, problem, Path(folder))
-            print(dense_step(rmo) if args.set == "dense" else side_by_side(rmo), flush=True)
+            row = dense_step(rmo) if args.set == "dense" else side_by_side(rmo, args.jax)
+            print(row, flush=True)
 
 
 if __name__ == "__main__":

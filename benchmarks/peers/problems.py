@@ -31,12 +31,22 @@ class Problem:
             if self.y is not None:
                 file["train/y"] = self.y
 
+    def mean_squared_distance(self) -> float:
+        return float(2 * (self.x.astype(np.float64) * self.scale).var(0).sum())
+
+    def point(self, saved: Any) -> Array:
+        """A saved solution, which applies to `x`, as the point that applies to the features."""
+        if self.task == "few-shot":
+            return np.asarray(saved["prototypes"])
+        unit = self.mean_squared_distance() if self.task == "similarity" else 1.0
+        return np.asarray(unit * saved[()])
+
     def features(self) -> Array:
         x: Array = self.x.astype(np.float64) * self.scale
         if self.task in ("pca", "similarity"):
             x = x - x.mean(0)
         if self.task == "similarity":
-            x = x / np.sqrt(2 * x.var(0).sum())
+            x = x / np.sqrt(self.mean_squared_distance())
         if self.task == "few-shot":
             base, novel = np.split(x - x[: len(x) // 2].mean(0), 2)
             novel = novel * 0.5 / np.linalg.norm(base, axis=1).mean()
