@@ -64,6 +64,14 @@ baseline: build
     cp -r results/runs/baseline/*.csv results/runs/baseline/manifest.json \
         results/runs/baseline/checkpoints results/baseline
 
+# Run the standard suite, and keep its leaderboard
+leaderboard: build
+    rm -rf results/runs/standard
+    target/release/rmo bench --suite standard --out results/runs/standard
+    cp results/runs/standard/leaderboard.csv results/runs/standard/summary.csv results/standard
+    target/release/rmo report results/runs/standard --format markdown --parts leaderboard,gaps,methods \
+        > results/standard/README.md
+
 # Count the regression gate's false alarms and misses
 [positional-arguments]
 gate *flags: build
