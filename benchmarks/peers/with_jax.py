@@ -1,121 +1,78 @@
-"""RSGD in JAX, with gradients written by hand and the whole loop compiled.
-
-It takes the cheapest usual retractions, which rmo is then told to take too.
-"""
+"""RSGD in JAX, with the whole loop compiled. The files `jax_*.py` have the step of each task."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array as Tensor
-from jax.scipy.linalg import solve_triangular
-from problems import Array
-from with_pymanopt import same_class_share
+from problems import Array, Saved
 
-RETRACTIONS = {
-    "pca": "qr",
-    "faces": "qr",
-    "clustering": "second-order",
-    "similarity": "second-order",
-    "barycenter": "second-order",
-}
+Point = Any
+"""An array, or a tuple of arrays."""
 
-Step = Callable[[Tensor, Tensor, Tensor], Tensor]
-"""From a point, a batch's samples and their labels to the next point."""
+COMPILER_OPTIONS: list[dict[str, str]] = [{}, {"xla_cpu_experimental_ynn_fusion_type": ""}]
+"""With and without XLA's library of kernels. Either can be several times faster than the other."""
 
 
-def cholesky_qr(a: Tensor) -> Tensor:
-    factor = jnp.linalg.cholesky(a.T @ a)
-    return a @ solve_triangular(factor, jnp.eye(len(factor), dtype=a.dtype), lower=True).T
+def entries(point: Point) -> Array:
+    return np.concatenate([np.ravel(part) for part in jax.tree.leaves(point)])
 
 
-def second_order(point: Tensor, factor: Tensor, whitened: Tensor) -> Tensor:
-    """M + P + ½PM⁻¹P, for M = LLᵀ and P = LSLᵀ."""
-    half = factor @ whitened
-    return point + half @ (factor + 0.5 * half).mT
+@dataclass
+class Descent:
+    """A task's step on one problem, and how its points relate to those that rmo saves."""
 
-
-def pca(_y: Array, lr: float) -> Step:
-    def step(point: Tensor, rows: Tensor, _labels: Tensor) -> Tensor:
-        z = rows @ point
-        slope = z * (2 * lr / len(rows))
-        return cholesky_qr(point + rows.T @ slope - point @ (z.T @ slope))
-
-    return step
-
-
-def faces(_y: Array, lr: float) -> Step:
-    def step(point: Tensor, rows: Tensor, labels: Tensor) -> Tensor:
-        z = rows @ point
-        wanted = jax.nn.one_hot(labels, point.shape[1], dtype=point.dtype)
-        slope = (wanted - jax.nn.softmax(z)) * (lr / len(rows))
-        inner = z.T @ slope
-        return cholesky_qr(point + rows.T @ slope - point @ (0.5 * (inner + inner.T)))
-
-    return step
-
-
-def clustering(_y: Array, lr: float) -> Step:
-    def step(point: Tensor, samples: Tensor, labels: Tensor) -> Tensor:
-        factor = jnp.linalg.cholesky(point)
-        whitener = jnp.linalg.inv(factor)[labels]
-        values, vectors = jnp.linalg.eigh(whitener @ samples @ whitener.mT)
-        logarithms = (vectors * jnp.log(values)[:, None, :]) @ vectors.mT
-        sums = jax.ops.segment_sum(logarithms, labels, len(point))
-        return second_order(point, factor, sums * (2 * lr / len(samples)))
-
-    return step
-
-
-def similarity(y: Array, lr: float) -> Step:
-    share = same_class_share(y)
-
-    def step(point: Tensor, rows: Tensor, labels: Tensor) -> Tensor:
-        mapped, pairs = rows @ point, len(rows) * (len(rows) - 1)
-        inner = mapped @ rows.T
-        squares = inner.diagonal()
-        distance = jnp.sqrt(jnp.maximum(squares[:, None] + squares - 2 * inner, 1e-30))
-        near = jnp.maximum(distance - 0.5, 0) / share
-        far = jnp.minimum(distance - 1.2, 0) / (1 - share)
-        pull = jnp.where(labels[:, None] == labels, near, far) / distance * (2 * lr / pairs)
-        # P = YᵀAY for Y = XM, so that PM⁻¹P needs no factorization.
-        left = mapped.T @ (pull - jnp.diag(pull.sum(1)))
-        change = left @ mapped
-        return point + change + 0.5 * (left @ rows) @ change
-
-    return step
-
-
-def barycenter(_y: Array, lr: float) -> Step:
-    def step(point: Tensor, samples: Tensor, _labels: Tensor) -> Tensor:
-        factor = jnp.linalg.cholesky(point)
-        values, vectors = jnp.linalg.eigh(factor.T @ samples @ factor)
-        mean = ((vectors * jnp.sqrt(values)[:, None, :]) @ vectors.mT).mean(0)
-        return second_order(point, factor, lr * (mean - factor.T @ factor))
-
-    return step
+    step: Callable[..., Point]
+    """From the point, the step size, a batch of each of `samples`, and `shared`."""
+    load: Callable[[Saved], Point]
+    samples: tuple[Array, ...] = ()
+    shared: tuple[Array, ...] = ()
+    invariant: Callable[[Point], Array] = entries
+    """What to compare of two points, if rmo saves one of many that are equivalent."""
 
 
 class Jax:
-    """The compiled loop on one problem, in the precision of `dtype`."""
+    """The compiled loop over `batches`, in the precision of `dtype`."""
 
     def __init__(
-        self, task: str, x: Array, y: Array, start: Array, lr: float, dtype: type[np.floating]
+        self,
+        descent: Descent,
+        start: Point,
+        lr: float,
+        batches: Array,
+        dtype: type[np.floating],
+        options: dict[str, str],
     ) -> None:
-        tasks = [pca, faces, clustering, similarity, barycenter]
-        step = {function.__name__: function for function in tasks}[task](y, lr)
+        def loop(start: Point, samples: Any, shared: Any, batches: jax.Array, steps: int) -> Point:
+            def advance(number: jax.Array, point: Point) -> Point:
+                batch = take(batches, number)
+                return descent.step(point, lr, *(take(each, batch) for each in samples), *shared)
 
-        def loop(start: Tensor, x: Tensor, y: Tensor, batches: Tensor) -> Tensor:
-            def advance(point: Tensor, batch: Tensor) -> tuple[Tensor, None]:
-                return step(point, x[batch], y[batch]), None
+            return jax.lax.fori_loop(0, steps, advance, start)
 
-            return jax.lax.scan(advance, start, batches)[0]
+        def to_device(array: Array) -> jax.Array:
+            return jnp.asarray(array, dtype if array.dtype.kind == "f" else np.int32)
 
-        self.loop = jax.jit(loop)
-        with jax.enable_x64(True):
-            self.inputs = jnp.asarray(start, dtype), jnp.asarray(x, dtype), jnp.asarray(y)
+        self.loop = jax.jit(loop, compiler_options=options)
+        # With 64 bits switched off, nothing in an f32 step can be promoted by mistake.
+        self.is_double = dtype is np.float64
+        with jax.enable_x64(self.is_double):
+            self.inputs = jax.tree.map(to_device, (start, descent.samples, descent.shared, batches))
 
-    def run(self, batches: Array) -> Array:
-        with jax.enable_x64(True):
-            return np.asarray(self.loop(*self.inputs, batches))
+    def run(self, steps: int) -> Point:
+        """The point after that many of the batches."""
+        with jax.enable_x64(self.is_double):
+            return jax.device_get(self.loop(*self.inputs, steps))
+
+
+def transposed_times(a: jax.Array, b: jax.Array) -> jax.Array:
+    """AᵀB. XLA would fold the transposition into the product, and then take a slower kernel."""
+    product: jax.Array = jax.lax.optimization_barrier(a.T) @ b  # type: ignore[no-untyped-call]
+    return product
+
+
+def take(rows: jax.Array, indices: jax.Array) -> jax.Array:
+    """`rows[indices]`, without the checks of the indices."""
+    return rows.at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
