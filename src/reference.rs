@@ -9,6 +9,7 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
+use crate::linalg::Precision;
 use crate::manifold::{Geometry, Point};
 use crate::optimizer::{Method, Settings, Stop, rlbfgs};
 use crate::run::{Reference, start};
@@ -58,7 +59,10 @@ pub fn find_within(tasks: &[Arc<dyn Task>], epochs: f64, announce: &dyn Fn(f64))
     if !matches!(optima[0], Optimum::At(_)) {
         announce(searches[0].seconds_per_epoch() * allowance * count);
     }
-    let each = searches.par_iter().zip(optima).map(|(search, optimum)| search.reference(optimum));
+    let each = searches
+        .par_iter()
+        .zip(optima)
+        .map(|(search, optimum)| search.reference(optimum, first.precision()));
     let (optima, capped): (Vec<Reference>, Vec<bool>) = each.unzip();
     if optima
         .iter()
@@ -126,8 +130,8 @@ impl<'a> Search<'a> {
         2.0 * repeats.map(|_| timed_loss(self.task, &self.start).1).fold(self.seconds, f64::min)
     }
 
-    /// The reference, and whether it is capped.
-    fn reference(&self, optimum: Optimum) -> (Reference, bool) {
+    /// The reference for runs in some precision, and whether it is capped. The search is in `f64`.
+    fn reference(&self, optimum: Optimum, precision: Precision) -> (Reference, bool) {
         let task = self.task;
         let best = match optimum {
             Optimum::At(point) => Candidate {
@@ -141,13 +145,14 @@ impl<'a> Search<'a> {
             Optimum::Unknown => self.best_of_several(),
             Optimum::SameAs(other) => {
                 let search = Search::new(&*other, self.allowance, self.starts);
-                let (found, capped) = search.reference(other.optimum());
+                let (found, capped) = search.reference(other.optimum(), precision);
                 let initial_gap = (self.start_loss - found.loss).max(0.0);
                 return (Reference { initial_gap, ..found }, capped);
             }
         };
         let (exact, rounding) = (self.is_exact(&best), task.rounding_error(&best.point));
         let mut error = rounding + best.bound.filter(|_| exact).unwrap_or(0.0);
+        error += Reference::precision_error(task, &best.point, precision);
         let initial_gap = (self.start_loss - best.loss).max(0.0);
         // A start that rounding cannot tell from the optimum is optimal.
         if initial_gap <= 2.0 * error {

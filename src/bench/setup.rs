@@ -61,6 +61,9 @@ pub fn set_up(context: &Context, entry: &Entry) -> Result<Setup> {
             (arena.objective, arena.target) =
                 (Objective::Target, plan.target.unwrap_or(arena.target));
         }
+        // A rehearsal that is repeated would count against a limit on the effort.
+        arena.rehearses =
+            plan.effort.is_none() && guarded(|| arena.suits_rehearsal()).unwrap_or(false);
         arena
     };
     let setup = Setup {

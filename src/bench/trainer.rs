@@ -18,7 +18,7 @@ use crate::optimizer::{Budget, Workload, rsgd};
 use crate::run::Arena;
 use crate::train::{Checkpoint, LogEntry, Origin, Training};
 use crate::tune::Effort;
-use crate::{Error, Result};
+use crate::{Error, Fingerprint, Result};
 
 /// The most work that an interruption loses.
 const SAVE_EVERY: Duration = Duration::from_secs(1);
@@ -69,7 +69,9 @@ pub fn train(
     resumed: Option<Checkpoint>,
     save: &dyn Fn(&Checkpoint) -> Result<()>,
 ) -> Result<Checkpoint> {
-    let (plan, mut arena, method) = (context.plan(), arena.clone(), &rsgd());
+    // As the built-in method, the teacher shares its tuning with the row of `rsgd`.
+    let method = &rsgd().fingerprint(Fingerprint::BuiltIn);
+    let (plan, mut arena) = (context.plan(), arena.clone());
     arena.workload = origin.workload.unwrap_or(arena.workload);
     let progress = context.monitor.begin(Phase::Tuning, entry.title(), plan.trials);
     let effort =

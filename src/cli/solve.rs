@@ -84,6 +84,9 @@ pub fn answer(args: Args, host: &Host, start: Option<Start>) -> Result<Answer> {
     if let Some(out) = &args.out {
         files::check_output(out, &inputs(&args, &source), args.force, is_solution_file)?;
     }
+    if args.options.0.choice("precision") == Some("f32") {
+        return Err(Error::input("solving is in f64; --precision f32 is for comparisons"));
+    }
     let (usual, watcher) = (Request::default(), monitor.clone());
     let mut request = Request {
         tolerance: args.tolerance.unwrap_or(usual.tolerance),

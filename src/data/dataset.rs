@@ -65,21 +65,15 @@ impl Split {
 
     /// Sets `out[j]` to `adjust(j, value j of the sample)`.
     #[inline(always)]
-    pub fn read_with(&self, sample: usize, out: &mut [f64], adjust: impl Fn(usize, f64) -> f64) {
-        #[inline(always)]
-        fn widen<T: Copy + Into<f64>>(row: &[T], out: &mut [f64], f: impl Fn(usize, f64) -> f64) {
-            for (j, (out, &value)) in out.iter_mut().zip(row).enumerate() {
-                *out = f(j, value.into());
-            }
-        }
+    pub fn read_with<T>(&self, sample: usize, out: &mut [T], adjust: impl Fn(usize, f64) -> T) {
         let (width, scale) = (self.shape.width(), self.scale);
         let row = sample * width..(sample + 1) * width;
-        let scaled = |j, value| adjust(j, value * scale);
-        match &self.values {
-            Values::U8(values) => widen(&values[row], out, scaled),
-            Values::F32(values) => widen(&values[row], out, scaled),
-            Values::F64(values) => widen(&values[row], out, scaled),
-        }
+        self.values.read_with(
+            row,
+            out,
+            #[inline(always)]
+            |j, value| adjust(j, value * scale),
+        );
     }
 
     /// Copies one sample into `out`.

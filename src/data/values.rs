@@ -1,5 +1,7 @@
 //! Building and rearranging [`Values`] without losing a digit.
 
+use std::ops::Range;
+
 use super::Values;
 
 /// Evaluates `$body` with `$values` bound to the vector, whatever its element type.
@@ -49,6 +51,23 @@ impl Values {
 
     pub(super) fn size_in_bytes(&self) -> usize {
         each_type!(self, values => size_of_val(&values[..]))
+    }
+
+    /// Sets `out[j]` to `adjust(j, value j of the range)`.
+    #[inline(always)]
+    pub(crate) fn read_with<T>(
+        &self,
+        range: Range<usize>,
+        out: &mut [T],
+        adjust: impl Fn(usize, f64) -> T,
+    ) {
+        #[inline(always)]
+        fn widen<S: Copy + Into<f64>, T>(stored: &[S], out: &mut [T], f: impl Fn(usize, f64) -> T) {
+            for (j, (out, &value)) in out.iter_mut().zip(stored).enumerate() {
+                *out = f(j, value.into());
+            }
+        }
+        each_type!(self, values => widen(&values[range], out, adjust));
     }
 
     #[inline]

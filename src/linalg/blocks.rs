@@ -1,5 +1,7 @@
 //! The one array type: a stack of matrices, with its entrywise arithmetic.
 
+use std::any::Any;
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::{Add, Deref, DerefMut, Mul, Sub};
 
@@ -214,10 +216,22 @@ impl<T: Real> Blocks<T> {
         self.map(|value| U::of(value.into()))
     }
 
+    /// The same, borrowed if that is their own precision.
+    pub(crate) fn view<U: Real>(&self) -> Cow<'_, Blocks<U>> {
+        (self as &dyn Any).downcast_ref().map_or_else(|| Cow::Owned(self.cast()), Cow::Borrowed)
+    }
+
+    /// The same, moved if that is their own precision.
+    pub(crate) fn converted<U: Real>(self) -> Blocks<U> {
+        let mut slot = Some(self);
+        let moved = (&mut slot as &mut dyn Any).downcast_mut().and_then(Option::take);
+        moved.or_else(|| slot.map(|own| own.cast())).expect("one of the two holds them")
+    }
+
     /// `f` of each entry and its partner in `other`.
-    pub fn zip(&self, other: &Self, f: impl Fn(T, T) -> T) -> Self {
+    pub fn zip<U: Real>(&self, other: &Self, f: impl Fn(T, T) -> U) -> Blocks<U> {
         assert_eq!(self.shape, other.shape);
-        let mut out = Self::scratch(self.shape);
+        let mut out = Blocks::scratch(self.shape);
         vectorized! {
             for ((out, &a), &b) in out.iter_mut().zip(self.iter()).zip(other.iter()) {
                 *out = f(a, b);

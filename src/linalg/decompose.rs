@@ -7,10 +7,12 @@ use faer::dyn_stack::{MemBuffer, MemStack, StackReq};
 use faer::linalg::cholesky::llt;
 use faer::linalg::evd::{self, ComputeEigenvectors};
 use faer::linalg::lu::partial_pivoting as lu;
+use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::svd::{self, ComputeSvdVectors};
-use faer::{ColMut, Par};
+use faer::linalg::triangular_inverse::invert_lower_triangular;
+use faer::{Accum, ColMut, Par};
 
-use super::{Blocks, Shape, product, symmetric_product};
+use super::{Blocks, Real, Shape, product, symmetric_product};
 
 thread_local! {
     static SCRATCH: RefCell<Option<MemBuffer>> = const { RefCell::new(None) };
@@ -176,20 +178,68 @@ fn inverse_and_factors(square: &Blocks) -> (Blocks, Blocks) {
 }
 
 /// The lower triangular C with CCᵀ = A, for each positive definite block.
-pub fn cholesky(positive: &Blocks) -> Blocks {
+pub fn cholesky<T: Real>(positive: &Blocks<T>) -> Blocks<T> {
     let side = positive.shape().rows;
     let mut factors = factored(positive.clone()).transposed();
     for (index, row) in factors.rows_mut().enumerate() {
-        row[index % side + 1..].fill(0.0);
+        row[index % side + 1..].fill(T::ZERO);
     }
     factors
 }
 
+/// The cotangent of the argument of [`cholesky`], given its result (Murray, "Differentiation of the
+/// Cholesky decomposition", 2016).
+pub fn cholesky_adjoint(factors: &Blocks, cotangent: &Blocks) -> Blocks {
+    let lower = product(factors.t(), cotangent).transposed().mirrored() * 0.5;
+    let inverses = inverse_transposed(factors);
+    product(&inverses, &product(&lower, inverses.t()))
+}
+
+/// Each block of `left` times the Cholesky factor of its partner, whose upper triangle alone is read.
+pub fn times_cholesky<T: Real>(left: &Blocks<T>, positive: Blocks<T>) -> Blocks<T> {
+    /// Below this side, skipping the zeros takes longer than multiplying them.
+    const MIN_TRIANGULAR_SIDE: usize = 48;
+    if positive.shape().rows < MIN_TRIANGULAR_SIDE {
+        return product(left, &cholesky(&positive));
+    }
+    let (mut out, factors) = (Blocks::scratch(left.shape()), factored(positive).transposed());
+    let (whole, upper) = (BlockStructure::Rectangular, BlockStructure::TriangularUpper);
+    for index in 0..left.shape().count {
+        let (out, factor, left) = (
+            out.mat_mut(index).transpose_mut(),
+            factors.mat(index).transpose(),
+            left.mat(index).transpose(),
+        );
+        triangular::matmul(
+            out,
+            whole,
+            Accum::Replace,
+            factor,
+            upper,
+            left,
+            whole,
+            T::ONE,
+            Par::Seq,
+        );
+    }
+    out
+}
+
+/// C⁻ᵀ of each Cholesky factor C.
+pub fn inverse_transposed<T: Real>(factors: &Blocks<T>) -> Blocks<T> {
+    let mut inverses = Blocks::zeros(factors.shape());
+    for index in 0..factors.shape().count {
+        let inverse = inverses.mat_mut(index).transpose_mut();
+        invert_lower_triangular(inverse, factors.mat(index), Par::Seq);
+    }
+    inverses
+}
+
 /// Each block with Cᵀ in its upper triangle, which is the layout that faer is fast on. A block that
 /// is not positive definite becomes NaN.
-pub(super) fn factored(mut positive: Blocks) -> Blocks {
+pub(super) fn factored<T: Real>(mut positive: Blocks<T>) -> Blocks<T> {
     let Shape { count, rows: side, .. } = positive.shape();
-    let need = llt::factor::cholesky_in_place_scratch::<f64>(side, Par::Seq, Default::default());
+    let need = llt::factor::cholesky_in_place_scratch::<T>(side, Par::Seq, Default::default());
     for index in 0..count {
         let failed = with_scratch(need, |stack| {
             let (matrix, as_is) = (positive.mat_mut(index).transpose_mut(), Default::default());
@@ -197,7 +247,7 @@ pub(super) fn factored(mut positive: Blocks) -> Blocks {
                 .is_err()
         });
         if failed {
-            positive.block_mut(index).fill(f64::NAN);
+            positive.block_mut(index).fill(T::of(f64::NAN));
         }
     }
     positive

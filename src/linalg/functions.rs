@@ -5,6 +5,10 @@ use super::decompose::Svd;
 use super::product::plus_symmetric_product;
 use super::{Blocks, Eigen, Real, product, symmetric_product};
 
+fn is_single<T: Real>() -> bool {
+    size_of::<T>() < size_of::<f64>()
+}
+
 /// The largest Frobenius norm of a block; NaN if any is.
 fn largest_norm<T: Real>(blocks: &Blocks<T>) -> f64 {
     let squares: Blocks = blocks.block_dots(blocks).cast();
@@ -16,7 +20,7 @@ fn largest_norm<T: Real>(blocks: &Blocks<T>) -> f64 {
 /// The Taylor polynomial of degree 12 takes four products in the form of Sastre, "Efficient
 /// evaluation of matrix polynomials" (2018). With Y = A³(c₀A³ + c₁A² + c₂A), it is
 /// (Y + c₃A³ + c₄A² + c₅A)(Y + c₆A³ + c₇A²) + c₈Y + c₉A³ + A²/2 + A + I.
-pub fn exp(scale: f64, symmetric: &Blocks) -> Blocks {
+pub fn exp<T: Real>(scale: f64, symmetric: &Blocks<T>) -> Blocks<T> {
     /// These solve the ten equations that match that form to the series.
     const C: [f64; 10] = [
         4.569108992776174e-5,
@@ -30,28 +34,28 @@ pub fn exp(scale: f64, symmetric: &Blocks) -> Blocks {
         5.5174437753376075,
         0.016586640008573295,
     ];
-    /// The spectral norm at which the first term left out, x¹³/13!, is 5e-15.
-    const REACH: f64 = 0.45;
     /// Enough for any result that is finite.
     const MOST_SQUARINGS: f64 = 20.0;
+    // The spectral norm at which the first term left out, x¹³/13!, is a rounding error.
+    let reach = if is_single::<T>() { 1.6 } else { 0.45 };
     let mut square = symmetric_product(symmetric, symmetric);
     let mut cube = symmetric_product(&square, symmetric);
     let bound = scale.abs() * largest_norm(&cube).cbrt();
-    let squarings = (bound / REACH).log2().ceil().clamp(0.0, MOST_SQUARINGS) as i32;
+    let squarings = (bound / reach).log2().ceil().clamp(0.0, MOST_SQUARINGS) as i32;
     // A is h·S, and its powers are scaled as they are used.
     let h = scale / 2f64.powi(squarings);
     let mix = |[of_y, of_cube, of_square, of_first]: [f64; 4]| {
-        let weights = [of_cube * h * h * h, of_square * h * h, of_first * h];
+        let weights = [of_cube * h * h * h, of_square * h * h, of_first * h, of_y].map(T::of);
         #[inline(always)]
-        move |y: f64, [a3, a2, a1]: [f64; 3]| {
-            weights[0].mul_add(a3, weights[1].mul_add(a2, weights[2].mul_add(a1, of_y * y)))
+        move |y: T, [a3, a2, a1]: [T; 3]| {
+            weights[0].fma(a3, weights[1].fma(a2, weights[2].fma(a1, weights[3] * y)))
         }
     };
     let (inner, mut factor) =
         (mix([0.0, C[0], C[1], C[2]].map(|c| c * h * h * h)), Blocks::scratch(square.shape()));
     vectorized! {
         for (((out, &a3), &a2), &a1) in factor.iter_mut().zip(&*cube).zip(&*square).zip(&**symmetric) {
-            *out = inner(0.0, [a3, a2, a1]);
+            *out = inner(T::ZERO, [a3, a2, a1]);
         }
     }
     let mut taylor = symmetric_product(&cube, &factor);
@@ -87,7 +91,7 @@ pub fn inverse_sqrt<T: Real>(positive: &Blocks<T>, smallest: f64) -> Blocks<T> {
     /// Stretching any harder would lose digits of the large eigenvalues.
     const HARDEST_STRETCH: f64 = 0.05;
     // The residual from which one more iteration reaches rounding error.
-    let nearly_done = if size_of::<T>() < size_of::<f64>() { 2e-3 } else { 1e-8 };
+    let nearly_done = if is_single::<T>() { 2e-3 } else { 1e-8 };
     let off_identity = |blocks: &Blocks<T>| largest_norm(&blocks.clone().plus_diagonal(-1.0));
     let away = off_identity(positive);
     let largest = if away < 1.0 { 1.0 + away } else { largest_norm(positive) };
@@ -125,7 +129,7 @@ pub fn inverse_sqrt_adjoint(positive: &Blocks, cotangent: &Blocks) -> Blocks {
 }
 
 /// The nearest blocks with orthonormal columns: Y (YᵀY)^(−1/2).
-pub fn polar(tall: &Blocks) -> Blocks {
+pub fn polar<T: Real>(tall: &Blocks<T>) -> Blocks<T> {
     /// The Gram matrix squares the condition number, and orthogonality is lost in proportion.
     const WORST_GRAM_CONDITION: f64 = 1e3;
     let gram = symmetric_product(tall.t(), tall);
@@ -136,8 +140,8 @@ pub fn polar(tall: &Blocks) -> Blocks {
     if condition < WORST_GRAM_CONDITION {
         return product(tall, &inverse_root);
     }
-    let svd = Svd::of(tall);
-    product(svd.left.t(), &svd.right)
+    let svd = Svd::of(&tall.view());
+    product(svd.left.t(), &svd.right).converted()
 }
 
 /// The adjoint of [`polar`].

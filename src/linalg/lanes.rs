@@ -6,21 +6,23 @@
 //!
 //! Everything here is inlined into the caller's `vectorized!` block.
 
+use super::{Blocks, Real, Shape};
+
 /// Matrices at a time: four AVX-512 registers, which hide the latency of the square roots.
 pub const LANES: usize = 32;
 
 /// One entry of every matrix.
-pub type Lanes = [f64; LANES];
+pub type Lanes<T = f64> = [T; LANES];
 
 /// Convergence is quadratic, and takes about five.
 const MOST_SWEEPS: usize = 40;
 
 #[inline(always)]
-fn dot(a: &[Lanes], b: &[Lanes]) -> Lanes {
-    let mut sum = [0.0; LANES];
+fn dot<T: Real>(a: &[Lanes<T>], b: &[Lanes<T>]) -> Lanes<T> {
+    let mut sum = [T::ZERO; LANES];
     for (a, b) in a.iter().zip(b) {
         for lane in 0..LANES {
-            sum[lane] = a[lane].mul_add(b[lane], sum[lane]);
+            sum[lane] = a[lane].fma(b[lane], sum[lane]);
         }
     }
     sum
@@ -54,14 +56,14 @@ pub fn transposed_product(out: &mut [Lanes], a: &[Lanes], b: &[Lanes], side: usi
 /// Rotates the rows in pairs until no cosine between them is above `tolerance`, and gives their
 /// squared lengths.
 #[inline(always)]
-pub fn orthogonalize(rows: &mut [Lanes], squares: &mut [Lanes], tolerance: f64) {
+pub fn orthogonalize<T: Real>(rows: &mut [Lanes<T>], squares: &mut [Lanes<T>], tolerance: f64) {
     let side = squares.len();
     for _ in 0..MOST_SWEEPS {
         for (i, square) in squares.iter_mut().enumerate() {
             let row = &rows[i * side..][..side];
             *square = dot(row, row);
         }
-        if are_orthogonal(rows, squares, tolerance * tolerance) {
+        if are_orthogonal(rows, squares, T::of(tolerance * tolerance)) {
             return;
         }
         // Pairs with the same sum of indices share no row, so their rotations overlap in the CPU.
@@ -71,11 +73,31 @@ pub fn orthogonalize(rows: &mut [Lanes], squares: &mut [Lanes], tolerance: f64) 
             }
         }
     }
-    squares.fill([f64::NAN; LANES]);
+    squares.fill([T::of(f64::NAN); LANES]);
+}
+
+/// The same with the rotations in single precision. Each matrix is brought to unit size for them.
+#[inline(always)]
+pub fn orthogonalize_in_single(rows: &mut [Lanes], squares: &mut [Lanes], tolerance: f64) {
+    let total = dot(rows, rows);
+    let size = each(|lane| total[lane].sqrt() + f64::TINY);
+    let inverse_size = each(|lane| size[lane].recip());
+    let mut scratch = Blocks::<f32>::scratch(Shape::matrix(rows.len() + squares.len(), LANES));
+    let (narrow_rows, narrow_squares) = scratch.as_chunks_mut().0.split_at_mut(rows.len());
+    for (narrow, wide) in narrow_rows.iter_mut().zip(&*rows) {
+        *narrow = each(|lane| (wide[lane] * inverse_size[lane]) as f32);
+    }
+    orthogonalize(narrow_rows, narrow_squares, tolerance);
+    for (wide, narrow) in rows.iter_mut().zip(&*narrow_rows) {
+        *wide = each(|lane| f64::from(narrow[lane]) * size[lane]);
+    }
+    for (wide, narrow) in squares.iter_mut().zip(&*narrow_squares) {
+        *wide = each(|lane| f64::from(narrow[lane]) * total[lane]);
+    }
 }
 
 #[inline(always)]
-fn are_orthogonal(rows: &[Lanes], squares: &[Lanes], tolerance: f64) -> bool {
+fn are_orthogonal<T: Real>(rows: &[Lanes<T>], squares: &[Lanes<T>], tolerance: T) -> bool {
     let side = squares.len();
     for p in 0..side {
         for q in p + 1..side {
@@ -96,24 +118,23 @@ fn are_orthogonal(rows: &[Lanes], squares: &[Lanes], tolerance: f64) -> bool {
 
 /// Makes rows `p < q` orthogonal by the smaller of the two rotations that do.
 #[inline(always)]
-fn rotate(rows: &mut [Lanes], squares: &mut [Lanes], p: usize, q: usize) {
-    /// Turns 0/0 into no rotation, for rows that are orthogonal and equally long.
-    const TINY: f64 = 1e-150;
+fn rotate<T: Real>(rows: &mut [Lanes<T>], squares: &mut [Lanes<T>], p: usize, q: usize) {
     let side = squares.len();
     let (before, after) = rows.split_at_mut(q * side);
     let (first, second) = (&mut before[p * side..][..side], &mut after[..side]);
     let inner = dot(first, second);
-    let half = each(|lane| 0.5 * (squares[q][lane] - squares[p][lane]));
+    let half = each(|lane| T::of(0.5) * (squares[q][lane] - squares[p][lane]));
     // One slow operation in each pass over the lanes, so that none waits for the one before it.
-    let radius = each(|lane| half[lane].mul_add(half[lane], inner[lane] * inner[lane]).sqrt());
-    let adjacent = each(|lane| half[lane].abs() + radius[lane] + TINY);
-    let length =
-        each(|lane| adjacent[lane].mul_add(adjacent[lane], inner[lane] * inner[lane]).sqrt());
-    let inverse_length = each(|lane| length[lane].recip());
+    let radius = each(|lane| half[lane].fma(half[lane], inner[lane] * inner[lane]).root());
+    // The last term turns 0/0 into no rotation, for rows that are orthogonal and equally long.
+    let adjacent = each(|lane| half[lane].signed_like(T::ONE) + radius[lane] + T::TINY);
+    let length = each(|lane| adjacent[lane].fma(adjacent[lane], inner[lane] * inner[lane]).root());
+    let inverse_length = each(|lane| T::ONE / length[lane]);
     let cos = each(|lane| adjacent[lane] * inverse_length[lane]);
-    let sin = each(|lane| inner[lane] * inverse_length[lane].copysign(half[lane]));
+    let sin = each(|lane| inner[lane] * inverse_length[lane].signed_like(half[lane]));
     // The shift is inner · tan, in a form that needs no second division.
-    let shift = each(|lane| (2.0 * radius[lane] * sin[lane] * sin[lane]).copysign(half[lane]));
+    let shift =
+        each(|lane| (T::of(2.0) * radius[lane] * sin[lane] * sin[lane]).signed_like(half[lane]));
     squares[p] = each(|lane| squares[p][lane] - shift[lane]);
     squares[q] = each(|lane| squares[q][lane] + shift[lane]);
     for (first, second) in first.iter_mut().zip(second) {
@@ -123,18 +144,18 @@ fn rotate(rows: &mut [Lanes], squares: &mut [Lanes], p: usize, q: usize) {
 
 /// Its arguments cannot overlap, so the compiler updates them in place with whole registers.
 #[inline(always)]
-fn turn(first: &mut Lanes, second: &mut Lanes, cos: &Lanes, sin: &Lanes) {
+fn turn<T: Real>(first: &mut Lanes<T>, second: &mut Lanes<T>, cos: &Lanes<T>, sin: &Lanes<T>) {
     for lane in 0..LANES {
         let (a, b) = (first[lane], second[lane]);
-        first[lane] = cos[lane].mul_add(a, -sin[lane] * b);
-        second[lane] = cos[lane].mul_add(b, sin[lane] * a);
+        first[lane] = cos[lane].fma(a, -sin[lane] * b);
+        second[lane] = cos[lane].fma(b, sin[lane] * a);
     }
 }
 
 /// As `array::from_fn`, with which a rotation takes up to 30% longer on AVX2.
 #[inline(always)]
-fn each(value: impl Fn(usize) -> f64) -> Lanes {
-    let mut lanes = [0.0; LANES];
+fn each<T: Real>(value: impl Fn(usize) -> T) -> Lanes<T> {
+    let mut lanes = [T::ZERO; LANES];
     for (lane, slot) in lanes.iter_mut().enumerate() {
         *slot = value(lane);
     }

@@ -9,7 +9,7 @@ use std::thread::LocalKey;
 
 use super::pool::{self, Pool};
 
-/// `f64`, or `f32` for the learned optimizer's network.
+/// `f64` or `f32`.
 pub trait Real:
     faer::traits::RealField
     + Copy
@@ -29,10 +29,16 @@ pub trait Real:
     const ZERO: Self;
     /// One.
     const ONE: Self;
+    /// A number that is next to nothing, and whose square is still a normal one.
+    const TINY: Self;
     /// The nearest value to `value`.
     fn of(value: f64) -> Self;
     /// `self * factor + term`, rounded once.
     fn fma(self, factor: Self, term: Self) -> Self;
+    /// The square root.
+    fn root(self) -> Self;
+    /// The magnitude, with the sign of `sign`.
+    fn signed_like(self, sign: Self) -> Self;
     /// The exponential to a few units in the last place. It saturates and never overflows.
     fn fast_exp(self) -> Self;
     #[doc(hidden)]
@@ -54,10 +60,11 @@ const INVERSE_FACTORIALS: [f64; 14] = {
 const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;
 
 macro_rules! real {
-    ($float:ident, $bits:ty, $pool:ident, terms: $terms:literal, limit: $limit:literal) => {
+    ($float:ident, $bits:ty, $pool:ident, terms: $terms:literal, limit: $limit:literal, tiny: $tiny:literal) => {
         impl Real for $float {
             const ZERO: Self = 0.0;
             const ONE: Self = 1.0;
+            const TINY: Self = $tiny;
 
             #[inline(always)]
             fn of(value: f64) -> Self {
@@ -67,6 +74,16 @@ macro_rules! real {
             #[inline(always)]
             fn fma(self, factor: Self, term: Self) -> Self {
                 self.mul_add(factor, term)
+            }
+
+            #[inline(always)]
+            fn root(self) -> Self {
+                self.sqrt()
+            }
+
+            #[inline(always)]
+            fn signed_like(self, sign: Self) -> Self {
+                self.copysign(sign)
             }
 
             #[inline(always)]
@@ -95,8 +112,8 @@ macro_rules! real {
     };
 }
 
-real!(f64, u64, DOUBLES, terms: 14, limit: 700.0);
-real!(f32, u32, SINGLES, terms: 7, limit: 40.0);
+real!(f64, u64, DOUBLES, terms: 14, limit: 700.0, tiny: 1e-150);
+real!(f32, u32, SINGLES, terms: 7, limit: 40.0, tiny: 1e-18);
 
 /// The natural logarithm of a positive normal number, and NaN for any other.
 #[inline(always)]

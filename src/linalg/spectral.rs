@@ -5,7 +5,7 @@ use super::lanes::{self, LANES};
 use super::logarithm::logarithm;
 use super::real::ln;
 use super::root::root;
-use super::{Blocks, Eigen, Shape, inverse, product, symmetric_product};
+use super::{Blocks, Eigen, Precision, Shape, inverse, product, symmetric_product};
 
 /// A function of a positive definite matrix S, and the number that it gives to a loss.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -134,8 +134,11 @@ impl<'a, F: Fn(usize) -> (&'a [f64], &'a [f64])> Spectra<F> {
     fn in_lanes(&self, f: Function, traces: &mut [f64], mut sink: Sink) {
         let (side, area) = (self.side, self.side * self.side);
         // The error of a trace is of second order in the cosines, which saves it a sweep.
-        let tolerance =
-            if sink.is_some() { 4.0 * f64::EPSILON * (side as f64).sqrt() } else { 1e-8 };
+        let precision = Precision::working();
+        let tolerance = match sink {
+            Some(_) => 4.0 * precision.epsilon() * (side as f64).sqrt(),
+            None => 0.7 * precision.epsilon().sqrt(),
+        };
         let mut scratch = Blocks::scratch(Shape::matrix(3 * area + side, LANES));
         let (left, rest) = scratch.as_chunks_mut::<LANES>().0.split_at_mut(area);
         let (right, rest) = rest.split_at_mut(area);
@@ -153,7 +156,10 @@ impl<'a, F: Fn(usize) -> (&'a [f64], &'a [f64])> Spectra<F> {
                     lanes::load(right, lane, c);
                 }
                 lanes::transposed_product(rows, right, left, side);
-                lanes::orthogonalize(rows, values, tolerance);
+                match precision {
+                    Precision::F64 => lanes::orthogonalize(rows, values, tolerance),
+                    Precision::F32 => lanes::orthogonalize_in_single(rows, values, tolerance),
+                }
                 let mut totals = [0.0; LANES];
                 for slot in values.iter_mut() {
                     let (values, mut weights) = (*slot, [0.0; LANES]);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::stiefel::orthogonality_error;
+use super::stiefel::{orthogonality_error, polar_step, project_orthonormal};
 use super::{Differentiable, Geometry, Manifold, Point, Tangent, Variant};
 use crate::linalg::{Blocks, Shape, add_product, polar, polar_adjoint, product};
 
@@ -25,13 +25,11 @@ impl Manifold for Grassmann {
 
     /// G − M MᵀG.
     fn project(&self, point: &Point, ambient: Blocks) -> Tangent {
-        let inner = product(point.t(), &ambient);
-        self.gradient_given(point, ambient, inner)
+        project_orthonormal(self.geometry(), point, ambient)
     }
 
-    fn gradient_given(&self, point: &Point, mut euclidean: Blocks, inner: Blocks) -> Tangent {
-        add_product(&mut euclidean, -1.0, point, &inner);
-        euclidean
+    fn retract(&self, point: &Point, scale: f64, tangent: &Tangent) -> Point {
+        polar_step(point, scale, tangent)
     }
 
     fn velocity(&self, _point: &Point, tangent: &Tangent) -> Blocks {

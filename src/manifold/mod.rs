@@ -35,11 +35,12 @@ pub use simplex::Simplex;
 pub use spd::Spd;
 pub use spheres::Spheres;
 pub use stiefel::Stiefel;
+pub(crate) use stiefel::tangent_part;
 pub use variant::Variant;
 
 use std::sync::Arc;
 
-use crate::linalg::{Blocks, Rng, Shape};
+use crate::linalg::{Blocks, Precision, Real, Rng, Shape};
 
 /// A point of several blocks, as its manifold stores it.
 pub type Point = Blocks;
@@ -140,14 +141,9 @@ pub trait Manifold: Send + Sync {
         self.project(point, euclidean)
     }
 
-    /// The same, for a caller that has a cheaper way to MᵀG than that product.
-    fn gradient_given(&self, point: &Point, euclidean: Blocks, _inner: Blocks) -> Tangent {
-        self.gradient(point, euclidean)
-    }
-
     /// The retraction of `scale · tangent`.
     fn retract(&self, point: &Point, scale: f64, tangent: &Tangent) -> Point {
-        self.nearest(point.zip(tangent, move |m, p| scale.mul_add(p, m)))
+        self.nearest(moved(point, scale, tangent))
     }
 
     /// Moves a tangent at one point to the tangent space at any other. The result depends on the
@@ -158,6 +154,7 @@ pub trait Manifold: Send + Sync {
 
     /// Carries a tangent along the steps of [`Self::retract`] that join two points, forwards or
     /// backwards. It is never slower than [`Self::transport`], and is wrong for unrelated points.
+    /// Along one step the two agree, except under [`Variant::SecondOrder`].
     fn transport_along(&self, from: &Point, to: &Point, tangent: Tangent) -> Tangent {
         self.transport(from, to, tangent)
     }
@@ -235,13 +232,18 @@ pub trait Manifold: Send + Sync {
     }
 }
 
+/// M + `scale`·P, in any precision.
+fn moved<T: Real>(point: &Point, scale: f64, tangent: &Tangent) -> Blocks<T> {
+    point.zip(tangent, move |m, p| T::of(scale.mul_add(p, m)))
+}
+
 /// The derivative at 0 of a curve whose parameter scales `tangent`.
 fn derivative(tangent: &Tangent, curve: impl Fn(f64) -> Blocks) -> Blocks {
     /// At this length of the probe, truncation and rounding both leave about ten digits.
     const PROBE: f64 = 1e-5;
     let length = tangent.norm();
     let step = if length > 0.0 { PROBE / length } else { 1.0 };
-    (curve(step) - &curve(-step)) * (0.5 / step)
+    Precision::F64.apply(|| (curve(step) - &curve(-step)) * (0.5 / step))
 }
 
 /// The Riemannian Hessian at a point, from the Euclidean gradient there and the product of the

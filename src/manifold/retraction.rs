@@ -1,10 +1,12 @@
 //! The retractions that can replace a manifold's own.
 
+use std::f64::consts::FRAC_1_SQRT_2;
 use std::sync::Arc;
 
-use super::{Differentiable, Geometry, Manifold, Part, Point, Psi, Tangent};
+use super::{Differentiable, Geometry, Manifold, Part, Point, Psi, Tangent, moved};
 use crate::linalg::{
-    Blocks, Eigen, Rng, Shape, cholesky, inverse, inverse_sqrt, product, symmetric_product,
+    Blocks, Precision, Real, Rng, Shape, cholesky, cholesky_adjoint, in_precision, inverse,
+    inverse_transposed, product, symmetric_product, times_cholesky, upper_product,
 };
 
 /// A way to step along a tangent.
@@ -14,7 +16,8 @@ pub(super) enum Retraction {
     Qr,
     /// (I − W/2)⁻¹(I + W/2)M for the skew W of least norm with WM = P (Wen and Yin, 2013).
     Cayley,
-    /// M + P + ½PM⁻¹P on SPD, whose factor is L(I + S + ½S²)^½.
+    /// M + P + ½PM⁻¹P on SPD, whose factor is L times the Cholesky factor of I + S + ½S². Whitened
+    /// tangents keep their lengths and angles along such a step, but are not quite parallel.
     SecondOrder,
 }
 
@@ -30,19 +33,20 @@ impl Retraction {
     }
 }
 
-fn q_factor(tall: &Blocks) -> Blocks {
+fn q_factor<T: Real>(tall: &Blocks<T>) -> Blocks<T> {
     /// The Gram matrix squares the condition number, and orthogonality is lost in proportion.
     const MAX_GRAM_CONDITION: f64 = 1e3;
     let gram = symmetric_product(tall.t(), tall);
-    let mut q = product(tall, inverse(&cholesky(&gram)).t());
+    let mut q = product(tall, &inverse_transposed(&cholesky(&gram)));
     // After a step along a tangent, the least eigenvalue of the Gram matrix is at least 1.
-    let (squares, cols) = (tall.block_dots(tall), tall.shape().cols);
-    for k in (0..squares.len()).filter(|&k| squares[k] - cols as f64 > MAX_GRAM_CONDITION) {
+    let Shape { count, cols, .. } = tall.shape();
+    let excess = |k| gram.block(k).iter().step_by(cols + 1).map(|&square| square.into() - 1.0);
+    for k in (0..count).filter(|&k| excess(k).sum::<f64>() > MAX_GRAM_CONDITION) {
         let householder = tall.mat(k).qr();
         let (basis, r) = (householder.compute_thin_Q(), householder.thin_R());
         for (at, entry) in q.block_mut(k).iter_mut().enumerate() {
             let (i, j) = (at / cols, at % cols);
-            *entry = basis[(i, j)] * r[(j, j)].signum();
+            *entry = basis[(i, j)] * T::ONE.signed_like(r[(j, j)]);
         }
     }
     q
@@ -71,10 +75,12 @@ impl Cayley {
     }
 }
 
-/// (I + S + ½S²)^½, whose eigenvalues are never below √½.
-fn second_order_root(step: &Tangent) -> Blocks {
-    let polynomial = (symmetric_product(step, step) * 0.5 + step).plus_diagonal(1.0);
-    symmetric_product(&polynomial, &inverse_sqrt(&polynomial, 0.5))
+/// The upper triangle of I + S + ½S², whose eigenvalues are never below ½. That is (I + B²)/2 for
+/// B = I + S.
+fn second_order_polynomial<T: Real>(scale: f64, tangent: &Tangent) -> Blocks<T> {
+    let b =
+        tangent.map(move |entry| T::of(FRAC_1_SQRT_2 * scale * entry)).plus_diagonal(FRAC_1_SQRT_2);
+    upper_product(None, (&b).into(), (&b).into()).plus_diagonal(0.5)
 }
 
 /// Implements methods by calling those of `$base`.
@@ -89,13 +95,17 @@ pub(crate) use forward;
 
 impl Manifold for Retracting {
     fn retract(&self, point: &Point, scale: f64, tangent: &Tangent) -> Point {
-        let step = tangent.clone() * scale;
-        match self.retraction {
-            Retraction::Qr => q_factor(&(step + point)),
+        in_precision!(Precision::working_for(point.shape()), T => match self.retraction {
+            Retraction::Qr => q_factor(&moved::<T>(point, scale, tangent)).converted(),
             // The transform alone would let rounding errors add up.
-            Retraction::Cayley => self.nearest(Cayley::new(point, &step).end(point)),
-            Retraction::SecondOrder => product(point, &second_order_root(&step)),
-        }
+            Retraction::Cayley => {
+                self.nearest(Cayley::new(point, &(tangent.clone() * scale)).end(point))
+            }
+            Retraction::SecondOrder => {
+                let polynomial = second_order_polynomial::<T>(scale, tangent);
+                times_cholesky(&point.view(), polynomial).converted()
+            }
+        })
     }
 
     fn differentiable(&self) -> Option<&dyn Differentiable> {
@@ -111,7 +121,6 @@ impl Manifold for Retracting {
         fn random(rng: &mut Rng) -> Point;
         fn project(point: &Point, ambient: Blocks) -> Tangent;
         fn gradient(point: &Point, euclidean: Blocks) -> Tangent;
-        fn gradient_given(point: &Point, euclidean: Blocks, inner: Blocks) -> Tangent;
         fn transport(from: &Point, to: &Point, tangent: Tangent) -> Tangent;
         fn transport_along(from: &Point, to: &Point, tangent: Tangent) -> Tangent;
         fn velocity(point: &Point, tangent: &Tangent) -> Blocks;
@@ -179,11 +188,10 @@ impl Differentiable for Retracting {
             }
             Retraction::Cayley => self.cayley_adjoint(point, step, cotangent),
             Retraction::SecondOrder => {
-                let root = |s: f64| (1.0 + s + 0.5 * s * s).sqrt();
-                let slope = |a, b| (1.0 + 0.5 * (a + b)) / (root(a) + root(b));
-                let of_root = product(point.t(), cotangent).symmetrized();
-                let of_step = Eigen::of(step).derivative(&of_root, slope);
-                [product(cotangent, &second_order_root(step)), of_step]
+                let factor = cholesky(&second_order_polynomial(1.0, step));
+                let of_polynomial = cholesky_adjoint(&factor, &product(point.t(), cotangent));
+                let of_step = product(step, &of_polynomial).symmetrized() + &of_polynomial;
+                [product(cotangent, factor.t()), of_step]
             }
         }
     }

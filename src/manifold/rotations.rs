@@ -39,27 +39,45 @@ fn dot_3d(a: &[f64; 9], b: &[f64; 9]) -> f64 {
     row(0) + row(3) + row(6)
 }
 
-/// The nearest rotation of space, by Newton's iteration for the polar factor with the cofactors in
-/// place of the inverse, which also turns a reflection into a rotation. NaN if it is not unique.
+/// Rotations that are found together, one in each SIMD lane.
+const LANES: usize = 16;
+
+/// Replaces up to [`LANES`] matrices by the nearest rotations of space; NaN where that is not unique.
+///
+/// It is Newton's iteration for the polar factor with the cofactors in place of the inverse, which
+/// also turns a reflection into a rotation.
 #[inline(always)]
-fn nearest_3d(mut matrix: [f64; 9]) -> [f64; 9] {
+fn nearest_3d(blocks: &mut [[f64; 9]]) {
     /// Five are enough unless two rotations are almost equally near.
     const MAX_ITERATIONS: usize = 64;
     /// Convergence is quadratic, so after a change with this square only rounding error is left.
     const SETTLED: f64 = 1e-16;
+    let (mut entries, mut changes) = ([[0.0; LANES]; 9], [0.0; LANES]);
+    for lane in 0..LANES {
+        (0..9).for_each(|k| entries[k][lane] = blocks[lane.min(blocks.len() - 1)][k]);
+    }
     for _ in 0..MAX_ITERATIONS {
-        let other = cofactors(matrix);
-        let weight = |half: &[f64; 9]| (0.75 / dot_3d(half, half)).sqrt();
-        let (of_matrix, of_other, mut change) = (weight(&matrix), weight(&other), [0.0; 9]);
-        for k in 0..9 {
-            let (a, b) = (of_matrix * matrix[k], of_other * other[k]);
-            (matrix[k], change[k]) = (a + b, a - b);
+        for lane in 0..LANES {
+            let mut matrix = [0.0; 9];
+            (0..9).for_each(|k| matrix[k] = entries[k][lane]);
+            let other = cofactors(matrix);
+            let weight = |half: &[f64; 9]| (0.75 / dot_3d(half, half)).sqrt();
+            let (of_matrix, of_other, mut change) = (weight(&matrix), weight(&other), [0.0; 9]);
+            for k in 0..9 {
+                let (a, b) = (of_matrix * matrix[k], of_other * other[k]);
+                (entries[k][lane], change[k]) = (a + b, a - b);
+            }
+            changes[lane] = dot_3d(&change, &change);
         }
-        if dot_3d(&change, &change) < SETTLED {
-            return matrix;
+        // A lane of NaN compares false, and so does not hold up the others.
+        if !changes.iter().any(|&change| change >= SETTLED) {
+            break;
         }
     }
-    [f64::NAN; 9]
+    for (lane, block) in blocks.iter_mut().enumerate().take(LANES) {
+        let is_settled = changes[lane] < SETTLED;
+        (0..9).for_each(|k| block[k] = if is_settled { entries[k][lane] } else { f64::NAN });
+    }
 }
 
 /// The polar factor, reflected along the least singular vector where its determinant is −1.
@@ -122,8 +140,8 @@ impl Manifold for Rotations {
                 }
             },
             3 => vectorized! {
-                for block in ambient.as_chunks_mut().0 {
-                    *block = nearest_3d(*block);
+                for group in ambient.as_chunks_mut().0.chunks_mut(LANES) {
+                    nearest_3d(group);
                 }
             },
             _ => return nearest_any(&ambient),

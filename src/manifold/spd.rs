@@ -7,8 +7,8 @@ use super::log_euclidean::LogEuclidean;
 use super::retraction::Retraction;
 use super::{Differentiable, Geometry, Manifold, Point, Psi, Tangent, Variant};
 use crate::linalg::{
-    Blocks, Eigen, Function, Rng, Shape, Spectra, exp, exp_adjoint, inverse, polar, product,
-    symmetric_product,
+    Blocks, Eigen, Function, Precision, Real, Rng, Shape, Spectra, exp, exp_adjoint, in_precision,
+    inverse, polar, product, symmetric_product,
 };
 
 /// A product of SPD manifolds with the affine-invariant metric and the exponential map.
@@ -86,7 +86,11 @@ impl Manifold for Spd {
 
     /// L exp(S/2), which is a factor of L exp(S) Lᵀ.
     fn retract(&self, point: &Point, scale: f64, tangent: &Tangent) -> Point {
-        product(point, &exp(0.5 * scale, tangent))
+        in_precision!(Precision::working_for(point.shape()), T => {
+            // A step fits single precision even if its two factors do not.
+            let half_step = tangent.map(move |entry| T::of(0.5 * scale * entry));
+            product(&*point.view(), &exp(1.0, &half_step)).converted()
+        })
     }
 
     /// Parallel along the geodesic, which ends at the factor KQᵀ of KKᵀ, for Q = polar(L⁻¹K).

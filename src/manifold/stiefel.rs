@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Differentiable, Geometry, Manifold, Point, Tangent, Variant};
-use crate::linalg::{Blocks, Shape, add_product, polar, polar_adjoint, product};
+use super::{Differentiable, Geometry, Manifold, Point, Tangent, Variant, moved};
+use crate::linalg::{
+    Blocks, Precision, Real, Shape, add_product, in_precision, polar, polar_adjoint, product,
+};
 
 /// The Stiefel manifold with the embedded metric and the polar retraction. One column is a sphere.
 #[derive(Debug, Clone, Copy)]
@@ -12,6 +14,34 @@ pub struct Stiefel(pub Shape);
 /// ‖MᵀM − I‖.
 pub(super) fn orthogonality_error(point: &Point) -> f64 {
     product(point.t(), point).plus_diagonal(-1.0).norm()
+}
+
+/// The tangent part of G on Stiefel or Grassmann, for a caller that has the `inner` product MᵀG.
+pub(crate) fn tangent_part<T: Real>(
+    geometry: Geometry,
+    point: &Blocks<T>,
+    mut ambient: Blocks<T>,
+    inner: Blocks<T>,
+) -> Blocks<T> {
+    let normal = if geometry == Geometry::Grassmann { inner } else { inner.symmetrized() };
+    add_product(&mut ambient, -1.0, point, &normal);
+    ambient
+}
+
+/// The same from G alone, in the working precision.
+pub(super) fn project_orthonormal(geometry: Geometry, point: &Point, ambient: Blocks) -> Tangent {
+    in_precision!(Precision::working_for(point.shape()), T => {
+        let (point, ambient) = (&*point.view::<T>(), ambient.converted::<T>());
+        let inner = product(point.t(), &ambient);
+        tangent_part(geometry, point, ambient, inner).converted()
+    })
+}
+
+/// The polar factor of M + `scale`·P, in the working precision.
+pub(super) fn polar_step(point: &Point, scale: f64, tangent: &Tangent) -> Point {
+    in_precision!(Precision::working_for(point.shape()), T => {
+        polar(&moved::<T>(point, scale, tangent)).converted()
+    })
 }
 
 impl Manifold for Stiefel {
@@ -29,13 +59,11 @@ impl Manifold for Stiefel {
 
     /// G − M sym(MᵀG).
     fn project(&self, point: &Point, ambient: Blocks) -> Tangent {
-        let inner = product(point.t(), &ambient);
-        self.gradient_given(point, ambient, inner)
+        project_orthonormal(self.geometry(), point, ambient)
     }
 
-    fn gradient_given(&self, point: &Point, mut euclidean: Blocks, inner: Blocks) -> Tangent {
-        add_product(&mut euclidean, -1.0, point, &inner.symmetrized());
-        euclidean
+    fn retract(&self, point: &Point, scale: f64, tangent: &Tangent) -> Point {
+        polar_step(point, scale, tangent)
     }
 
     fn velocity(&self, _point: &Point, tangent: &Tangent) -> Blocks {

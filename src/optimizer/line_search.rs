@@ -5,8 +5,6 @@ use crate::manifold::{Geometry, Point, Tangent};
 
 /// The share of the predicted decrease that a step must bring.
 const ARMIJO: f64 = 1e-4;
-/// The rounding error of a loss, relative to its size.
-pub(super) const LOSS_NOISE: f64 = 1e-14;
 /// A search fails after this many trials.
 const MAX_TRIALS: usize = 30;
 /// From this trial on, a step that decreases the loss will do, flat or not. The next direction is
@@ -18,6 +16,13 @@ const MAX_GROWTH: f64 = 10.0;
 /// Likewise, no first trial moves the entries of a curved manifold's tangent by more than this,
 /// in root mean square.
 const MAX_FIRST_MOVE: f64 = 2.0;
+
+/// The rounding error of a loss, relative to its size.
+pub(super) fn loss_noise(oracle: &Oracle) -> f64 {
+    /// The units in the last place that a sum of many terms loses.
+    const UNITS: f64 = 45.0;
+    UNITS * oracle.precision().epsilon()
+}
 
 /// A first gradient and one trial.
 pub(super) fn min_budget(_: &Settings, _: f64) -> MinBudget {
@@ -73,7 +78,7 @@ pub fn search(
     guess: f64,
     curvature: f64,
 ) -> Result<Step, Stop> {
-    let manifold = oracle.manifold();
+    let (manifold, noise) = (oracle.manifold(), loss_noise(oracle));
     let start = Probe { rate: 0.0, loss: from.loss, slope: -from.gradient.dot(direction) };
     if start.slope >= 0.0 {
         return Err(Stop::Converged);
@@ -99,7 +104,7 @@ pub fn search(
         };
         let carried = manifold.transport_along(point, &next, direction.clone());
         let probe = Probe { rate, loss: end.loss, slope: -end.gradient.dot(&carried) };
-        let is_level = (probe.loss - start.loss).abs() <= LOSS_NOISE * start.loss.abs();
+        let is_level = (probe.loss - start.loss).abs() <= noise * start.loss.abs();
         let falls = probe.loss < start.loss + ARMIJO * rate * start.slope
             || (is_level && probe.slope.abs() < -start.slope);
         let is_flat = probe.slope.abs() <= -curvature * start.slope;
@@ -119,7 +124,7 @@ pub fn search(
         rate = high.map_or_else(|| extrapolate(start, low), |high| interpolate(low, high));
     }
     let Some(mut step) = best else {
-        let is_rounding = is_rounding(promised, start.loss, direction.norm() * guess);
+        let is_rounding = is_rounding(noise, promised, start.loss, direction.norm() * guess);
         return Err(if is_rounding && stop != Stop::Budget { Stop::Converged } else { stop });
     };
     oracle.record(step.rate, direction);
@@ -132,10 +137,10 @@ const STILL_STEEP: f64 = 0.9;
 
 /// Whether a step is too small to show in the loss: by the decrease that it promised, or, as a loss
 /// near zero has lost its digits to cancellation, by its length.
-fn is_rounding(promised: f64, loss: f64, length: f64) -> bool {
+fn is_rounding(noise: f64, promised: f64, loss: f64, length: f64) -> bool {
     /// A sum of many terms errs by more than its last digit.
     const MARGIN: f64 = 1e3;
-    promised <= MARGIN * LOSS_NOISE * loss.abs() || length * length <= MARGIN * LOSS_NOISE
+    promised <= MARGIN * noise * loss.abs() || length * length <= MARGIN * noise
 }
 
 /// Where the slope reaches zero if it goes on as it has.

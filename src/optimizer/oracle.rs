@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Batches, Budget, Workload};
-use crate::linalg::{Blocks, Rng, rng};
+use crate::linalg::{Blocks, Precision, Rng, rng};
 use crate::manifold::{Manifold, Point, Tangent};
 use crate::task::{HessianProduct, Task};
 
@@ -112,6 +112,11 @@ impl<'a> Oracle<'a> {
     /// The budget, the batch size and the tolerance.
     pub fn workload(&self) -> Workload {
         self.workload
+    }
+
+    /// The precision of the products in losses, gradients and retractions.
+    pub fn precision(&self) -> Precision {
+        self.task.precision()
     }
 
     /// The batches that make an epoch.
@@ -236,14 +241,14 @@ impl<'a> Oracle<'a> {
     where
         'a: 'b,
     {
-        /// At this length of the probe, truncation and rounding both leave about six digits.
-        const PROBE: f64 = 1e-6;
+        // At this length of the probe, truncation and rounding both leave about six digits, or three.
+        let probe = if self.precision() == Precision::F64 { 1e-6 } else { 1e-3 };
         let (task, manifold) = (self.task, self.manifold());
         let difference = move |tangent: &Tangent| {
-            let scale = PROBE / tangent.norm().max(f64::MIN_POSITIVE);
+            let scale = probe / tangent.norm().max(f64::MIN_POSITIVE);
             let beside = manifold.retract(point, scale, tangent);
             let (_, there) = task.gradient(&beside, &batch.0);
-            (manifold.transport_along(&beside, point, there) - gradient) * scale.recip()
+            (manifold.transport(&beside, point, there) - gradient) * scale.recip()
         };
         let product = task.hessian(point, &batch.0).unwrap_or_else(|| Box::new(difference));
         Hessian { product, batch_size: batch.0.len() }

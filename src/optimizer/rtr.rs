@@ -1,6 +1,6 @@
 //! Riemannian trust regions.
 
-use super::line_search::{Evaluated, LOSS_NOISE};
+use super::line_search::{Evaluated, loss_noise};
 use super::{Family, Hessian, Method, MinBudget, Optimizer, Oracle, Parameter, StepSize, Stop};
 use crate::manifold::{Point, Tangent};
 
@@ -8,13 +8,13 @@ use crate::manifold::{Point, Tangent};
 const ACCEPT: f64 = 0.1;
 /// The residual of the inner solve is cut to this share at least: Absil, Baker and Gallivan's κ.
 const KAPPA: f64 = 0.1;
-/// Both the fall and its prediction get this share of the loss added, so that their ratio is 1 and
+/// Both the fall and its prediction get this many times the loss's rounding error added, so that their ratio is 1 and
 /// not noise once they are at rounding level (Conn, Gould and Toint, section 17.4.2).
-const REGULARIZATION: f64 = 20.0 * LOSS_NOISE;
+const REGULARIZATION: f64 = 20.0;
 /// Rounding slowly leads the residual out of the tangent space, so it is put back this often.
 const PROJECT_EVERY: usize = 8;
-/// A step shorter than this share of the point's own norm does not change it.
-const MIN_LENGTH: f64 = 4.0 * f64::EPSILON;
+/// A step of fewer units in the last place of the point's own norm does not change it.
+const MIN_LENGTH: f64 = 4.0;
 
 /// Minimises the quadratic model within a radius Δ by truncated conjugate gradients. With ρ the
 /// loss's fall over the model's, the step is taken if ρ > 0.1; Δ is quartered if ρ < ¼, and doubled if
@@ -121,17 +121,18 @@ impl Optimizer for Rtr {
         let forcing = KAPPA.min(norm / *self.first_norm.get_or_insert(norm));
         // Solving far past the tolerance that ends the run, or past rounding error, is wasted work.
         let enough = KAPPA * oracle.workload().tolerance.unwrap_or(0.0);
-        let tolerance = (forcing.max(f64::EPSILON.sqrt()) * norm).max(enough);
+        let epsilon = oracle.precision().epsilon();
+        let tolerance = (forcing.max(epsilon.sqrt()) * norm).max(enough);
         let hessian = oracle.hessian(&all, point, &current.gradient);
         let proposal =
             truncated_cg(oracle, (point, &current.gradient, &hessian), self.radius, tolerance)?;
         drop(hessian);
-        if proposal.step.norm() <= MIN_LENGTH * point.norm().min(1.0) {
+        if proposal.step.norm() <= MIN_LENGTH * epsilon * point.norm().min(1.0) {
             return Err(Stop::Converged);
         }
         let next = oracle.manifold().retract(point, 1.0, &proposal.step);
         let end = Evaluated::at(oracle, &next)?;
-        let noise = REGULARIZATION * current.loss.abs();
+        let noise = REGULARIZATION * loss_noise(oracle) * current.loss.abs();
         let ratio = (current.loss - end.loss + noise) / (proposal.predicted_fall + noise);
         // At rounding level the loss cannot judge a step, and the gradient has to.
         let is_stuck = proposal.predicted_fall < noise && end.gradient.norm() >= norm;

@@ -50,6 +50,8 @@ pub struct Arena {
     pub target: f64,
     /// Where trials can run other than on this process's threads.
     pub delegate: Option<Arc<Delegate>>,
+    /// Whether trials are first run in single precision.
+    pub(crate) rehearses: bool,
     optima: Vec<Reference>,
 }
 
@@ -58,7 +60,16 @@ impl Arena {
     pub fn new(tasks: Vec<Arc<dyn Task>>, workload: Workload, optima: Vec<Reference>) -> Self {
         let reference = Reference::mean(&optima);
         let (objective, target) = (Objective::Gap, reference.target());
-        Self { tasks, workload, reference, objective, target, delegate: None, optima }
+        Self {
+            tasks,
+            workload,
+            reference,
+            objective,
+            target,
+            delegate: None,
+            rehearses: false,
+            optima,
+        }
     }
 
     /// The optimum of each instance.

@@ -8,6 +8,7 @@ mod measure;
 pub(crate) mod memory;
 mod objective;
 mod reference;
+mod rehearsal;
 
 pub use arena::{Arena, Assessment, Delegate, Objective};
 pub use diagnostics::Diagnostic;
@@ -19,7 +20,7 @@ use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use crate::linalg::rng;
+use crate::linalg::{Precision, rng};
 use crate::manifold::Point;
 use crate::optimizer::{Budget, Method, Optimizer, Oracle, Settings, Stop, Workload};
 use crate::task::Task;
@@ -59,8 +60,14 @@ pub struct Running<'a> {
 impl Running<'_> {
     /// The point to score.
     pub fn solution(&self) -> Point {
-        let own = || self.optimizer.solution(self.oracle.manifold(), &self.point);
-        self.settled.clone().unwrap_or_else(own)
+        let manifold = self.oracle.manifold();
+        let own = || self.optimizer.solution(manifold, &self.point);
+        let solution = self.settled.clone().unwrap_or_else(own);
+        // Off the manifold by a rounding error of `f32`, a point could score below the optimum.
+        match self.oracle.precision() == Precision::F32 && manifold.has_nearest() {
+            true => manifold.nearest(solution),
+            false => solution,
+        }
     }
 
     /// The updates so far.
@@ -146,8 +153,8 @@ impl<'a> Run<'a> {
     fn step(&self, run: &mut Running) -> Result<(), Stop> {
         let Running { oracle, optimizer, point, .. } = run;
         let (work, full_gradients) = (oracle.work, oracle.full_gradients);
-        let outcome =
-            optimizer.step(oracle, point, self.settings.rate(oracle.steps, oracle.progress()));
+        let rate = self.settings.rate(oracle.steps, oracle.progress());
+        let outcome = self.task.precision().apply(|| optimizer.step(oracle, point, rate));
         if let Some(solved) = oracle.solved.take() {
             oracle.steps += u64::from(solved != *point);
             (run.point, run.settled) = (solved.clone(), Some(solved));

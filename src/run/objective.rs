@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use super::marks::{MARKS, Passed};
 use super::{Arena, Assessment, Objective, Reference, Run, Running};
+use crate::manifold::Point;
 use crate::optimizer::{Budget, Method, Settings};
 
 /// The progress at which a run that is still worse than its start is given up.
@@ -28,6 +29,12 @@ impl Arena {
         let (task, optimum) = self.instance(seed);
         let run = Run { task, method, settings, workload: self.workload, seed };
         self.judge(&[(run, attempt(run, &optimum))], &optimum)
+    }
+
+    /// The same for one run on an arena of one instance, with the point at which it ended.
+    pub(super) fn assess_run(&self, run: Run) -> (Assessment, Point) {
+        let runs = [(run, attempt(run, &self.reference))];
+        (self.judge(&runs, &self.reference), runs[0].1.end().1.clone())
     }
 
     fn judge(&self, runs: &[(Run, Passed)], reference: &Reference) -> Assessment {

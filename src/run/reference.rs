@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::start;
-use crate::task::Task;
+use crate::linalg::Precision;
+use crate::manifold::Point;
+use crate::task::{Task, single};
 
 /// The rounding error of a loss that is a mean of many terms, relative to its size.
 const RELATIVE_ROUNDING: f64 = 1e-13;
@@ -52,13 +54,21 @@ impl Reference {
     pub fn given(task: &dyn Task, loss: f64) -> Self {
         let point = start(task, Self::SEED);
         let initial_gap = (task.train_loss(&point) - loss).max(0.0);
-        Self { loss, initial_gap, basis: Basis::Given, ..Self::default() }
+        let error = Self::precision_error(task, &point, task.precision());
+        Self { loss, initial_gap, error, basis: Basis::Given, ..Self::default() }
     }
 
     /// No optimum: tuning, divergence and ranking work from the losses alone.
     pub fn none(task: &dyn Task) -> Self {
-        let (loss, gradient) = task.train_gradient(&start(task, Self::SEED));
-        Self { loss, initial_gap: gradient.norm(), basis: Basis::Start, ..Self::default() }
+        let point = start(task, Self::SEED);
+        let (loss, gradient) = task.train_gradient(&point);
+        let error = Self::precision_error(task, &point, task.precision());
+        Self { loss, initial_gap: gradient.norm(), error, basis: Basis::Start, ..Self::default() }
+    }
+
+    /// What runs in some precision add to the [error](Self::error) of losses near a point.
+    pub(crate) fn precision_error(task: &dyn Task, point: &Point, precision: Precision) -> f64 {
+        if precision == Precision::F32 { single::resolution(task, point) } else { 0.0 }
     }
 
     /// The reference for the mean loss of several instances.

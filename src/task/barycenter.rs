@@ -9,8 +9,8 @@ use super::{
 use crate::Result;
 use crate::data::{Dataset, Wanted};
 use crate::linalg::{
-    Blocks, Eigen, Function, Rng, Shape, Spectra, cholesky, inverse, product, root,
-    symmetric_product,
+    Blocks, Eigen, Function, Rng, Shape, Spectra, cholesky, inverse, inverse_transposed, product,
+    root, symmetric_product,
 };
 use crate::manifold::{Manifold, Point, Spd, Tangent};
 
@@ -62,7 +62,7 @@ impl Factors {
         let mean = covariances::class_sums(&factors, None, |_| share);
         let traces = factors.block_dots(&factors);
         let is_large = !covariances::fits_lanes(factors.shape().rows);
-        let inverses = is_large.then(|| covariances::inverse_transposed(&factors));
+        let inverses = is_large.then(|| inverse_transposed(&factors));
         Self { factors: covariances::aligned(factors, &mean, None), traces, inverses, mean }
     }
 
@@ -112,7 +112,7 @@ impl Factors {
             .factors
             .blocks()
             .fold(diagonal.clone(), |sum, factor| sum.plus(share, &term(factor)));
-        product(&product(vectors.t(), &diagonal), &covariances::inverse_transposed(&cholesky(&sum)))
+        product(&product(vectors.t(), &diagonal), &inverse_transposed(&cholesky(&sum)))
     }
 
     /// The loss. The mean of (LᵀXL)^½ is subtracted from `gradient`.

@@ -6,12 +6,16 @@ use super::features::Features;
 use super::kind::{rank, require};
 use super::moments::scatter;
 use super::precision::rounding;
+use super::standardized::pick_in;
 use super::{
     HessianProduct, Optimum, Options, Problem, Sampling, Scores, Solution, Task, TaskKind,
     TaskOption,
 };
 use crate::data::{Content, Dataset};
-use crate::linalg::{Blocks, Eigen, Shape, add_product, polar, product, symmetric_product};
+use crate::linalg::{
+    Blocks, Eigen, Precision, Real, Shape, add_product, in_precision, polar, product,
+    symmetric_product,
+};
 use crate::manifold::{GeneralizedStiefel, Manifold, Point, Product, Tangent, riemannian_hessian};
 use crate::{Error, Result};
 
@@ -126,6 +130,22 @@ impl Cca {
         self.manifold.join([product(cross, &v), product(cross.t(), &u)]) * -1.0
     }
 
+    /// The loss and the Euclidean gradient of a batch, with its products in the precision `T`.
+    fn gradient_in<T: Real>(&self, point: &Point, batch: &[usize]) -> (f64, Blocks) {
+        // As rows, the directions make products that are long in the contiguous direction.
+        let directions = self.manifold.split::<2>(point).map(|part| part.transposed().converted());
+        let mut sums = directions.each_ref().map(|part: &Blocks<T>| Blocks::zeros(part.shape()));
+        for chunk in batch.chunks(CHUNK) {
+            let samples = self.views.each_ref().map(|view| pick_in(view, chunk));
+            for (own, other) in [(0, 1), (1, 0)] {
+                let seen = product(&samples[other], directions[other].t());
+                add_product(&mut sums[own], -(batch.len() as f64).recip(), seen.t(), &samples[own]);
+            }
+        }
+        let gradient = self.manifold.join(sums.map(|sum| sum.transposed().converted()));
+        (0.5 * point.dot(&gradient), gradient)
+    }
+
     /// The leading pairs of singular vectors of mean abᵀ.
     fn leading(&self, cross: &Blocks) -> Point {
         let u = Eigen::of(&symmetric_product(cross, cross.t())).leading(self.rank);
@@ -144,22 +164,7 @@ impl Task for Cca {
     }
 
     fn euclidean_gradient(&self, point: &Point, batch: &[usize]) -> (f64, Blocks) {
-        // As rows, the directions make products that are long in the contiguous direction.
-        let directions = self.manifold.split::<2>(point).map(|part| part.transposed());
-        let mut sums = directions.each_ref().map(|part| Blocks::zeros(part.shape()));
-        for chunk in batch.chunks(CHUNK) {
-            let samples = self.views.each_ref().map(|view| {
-                let mut rows = Blocks::scratch(Shape::matrix(chunk.len(), view.shape().cols));
-                rows.rows_mut().zip(chunk).for_each(|(row, &k)| row.copy_from_slice(view.row(k)));
-                rows
-            });
-            for (own, other) in [(0, 1), (1, 0)] {
-                let seen = product(&samples[other], directions[other].t());
-                add_product(&mut sums[own], -(batch.len() as f64).recip(), seen.t(), &samples[own]);
-            }
-        }
-        let gradient = self.manifold.join(sums.map(|sum| sum.transposed()));
-        (0.5 * point.dot(&gradient), gradient)
+        in_precision!(Precision::working(), T => self.gradient_in::<T>(point, batch))
     }
 
     fn hessian<'a>(&'a self, point: &'a Point, batch: &'a [usize]) -> Option<HessianProduct<'a>> {

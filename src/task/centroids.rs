@@ -2,13 +2,13 @@
 
 use std::sync::OnceLock;
 
-use super::covariances::{aligned, class_sums, inverse_transposed};
+use super::covariances::{aligned, class_sums};
 use super::features::row_squares;
 use super::precision::rounding;
 use super::softmax::argmax;
 use crate::linalg::{
-    Blocks, Eigen, Function, Shape, Spectra, cholesky, inverse, product, symmetric_product,
-    vectorized,
+    Blocks, Eigen, Function, Shape, Spectra, cholesky, inverse, inverse_transposed, product,
+    symmetric_product, vectorized,
 };
 use crate::manifold::Point;
 

@@ -2,9 +2,6 @@
 
 use std::sync::Arc;
 
-use faer::Par;
-use faer::linalg::triangular_inverse::invert_lower_triangular;
-
 use super::kind::require;
 use super::{Options, TaskOption};
 use crate::data::{Content, Dataset, SampleShape, Samples, Split};
@@ -38,16 +35,6 @@ pub fn factors(split: &Split, side: usize) -> Result<Blocks> {
     let singular = factors.blocks().position(|factor| factor[0].is_nan());
     require!(singular.is_none(), "sample {} is not positive definite", singular.unwrap_or(0));
     Ok(factors)
-}
-
-/// C⁻ᵀ of each Cholesky factor C.
-pub fn inverse_transposed(factors: &Blocks) -> Blocks {
-    let mut inverses = Blocks::zeros(factors.shape());
-    for index in 0..factors.shape().count {
-        let inverse = inverses.mat_mut(index).transpose_mut();
-        invert_lower_triangular(inverse, factors.mat(index), Par::Seq);
-    }
-    inverses
 }
 
 /// For each class, Σ weight·CCᵀ over its samples' factors C.

@@ -11,7 +11,7 @@ use super::precision::rounding;
 use super::{HessianProduct, Optimum, Options, Problem, Scores, TaskKind, TaskOption, synthetic};
 use crate::Result;
 use crate::data::Dataset;
-use crate::linalg::{Blocks, Shape, product};
+use crate::linalg::{Blocks, Real, Shape, product};
 use crate::manifold::{Point, Stiefel, Tangent, riemannian_hessian};
 
 pub fn kind() -> TaskKind {
@@ -44,7 +44,7 @@ fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
         leading: OnceLock::new(),
     };
     head.train.require_balanced(shape.cols - 1)?;
-    Ok(Problem::new(Linear { manifold: Box::new(Stiefel(shape)), features, head }))
+    Ok(Problem::new(Linear::new(Box::new(Stiefel(shape)), features, head)))
 }
 
 impl Brockett {
@@ -83,9 +83,15 @@ impl Head for Brockett {
         product(&change, &head.weights) * (-2.0 / batch_size as f64)
     });
 
-    fn loss(&self, _: &Features, part: &Projected, _with_gradient: bool) -> (f64, Option<Blocks>) {
-        let cotangent = product(&part.z, &self.weights) * (-2.0 / part.batch_size as f64);
-        (0.5 * cotangent.dot(&part.z), Some(cotangent))
+    fn loss<T: Real>(
+        &self,
+        _: &Features,
+        part: &Projected<T>,
+        _with_gradient: bool,
+    ) -> (f64, Option<Blocks<T>>) {
+        let z = &*part.z.view();
+        let cotangent = product(z, &self.weights) * (-2.0 / part.batch_size as f64);
+        (0.5 * cotangent.dot(z), Some(cotangent.converted()))
     }
 
     fn train_loss(task: &Linear<Self>, point: &Point) -> f64 {

@@ -10,7 +10,7 @@ use super::synthetic::{Generator, Key, Keys};
 use super::{Options, Problem, Sampling, Scores, Solution, Task, TaskKind, TaskOption};
 use crate::Result;
 use crate::data::{Content, Dataset, Graph, Wanted};
-use crate::linalg::{Blocks, Rng, Shape, rng, vectorized};
+use crate::linalg::{Blocks, Rng, Shape, ln, rng, vectorized};
 use crate::manifold::{Ball, Manifold, Point, Tangent};
 
 /// The non-edges that each edge is set against, as in the paper.
@@ -81,6 +81,15 @@ fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).fold(0.0, |sum, (a, b)| (a - b).mul_add(a - b, sum))
 }
 
+/// Adds the gradient of a pair's term with respect to the node `own`, whose `stretch` is given.
+#[inline(always)]
+fn add_pull(sum: &mut [f64], [own, other]: [&[f64]; 2], stretch: f64, (pull, square): (f64, f64)) {
+    let outward = pull * square.mul_add(stretch, 1.0);
+    for ((sum, own), other) in sum.iter_mut().zip(own).zip(other) {
+        *sum = outward.mul_add(*own, pull.mul_add(-other, *sum));
+    }
+}
+
 /// 1/(1 − ‖x‖²) of each node.
 fn stretches(point: &Point) -> Blocks {
     point.block_dots(point).map(|square| (1.0 - square).recip())
@@ -98,36 +107,60 @@ impl Embedding {
         batch: &[usize],
         gradient: &mut [f64],
     ) -> f64 {
-        let mut total = 0.0;
-        for &edge in batch {
-            let (u, (nodes, used)) = (self.graph.edges[edge].from as usize, &self.candidates[edge]);
-            let x = &point[u * width..][..width];
-            let [mut scales, mut squares, mut odds, mut slopes] = [[0.0; NEGATIVES + 1]; 4];
-            for (k, &v) in nodes.iter().enumerate() {
-                scales[k] = 2.0 * stretches[u] * stretches[v as usize];
-                squares[k] = squared_distance(x, &point[v as usize * width..][..width]);
+        /// Edges whose roots, quotients and logarithms are found together, one in each SIMD lane.
+        const LANES: usize = 16;
+        let (mut total, mut own_sum) = (0.0, Blocks::scratch(Shape::matrix(1, width)));
+        let (at, own_sum) = (|node: usize| &point[node * width..][..width], &mut own_sum[..width]);
+        for edges in batch.chunks(LANES) {
+            let [mut scales, mut squares, mut odds, mut pulls] = [[[0.0; LANES]; NEGATIVES + 1]; 4];
+            let mut counts = [1; LANES];
+            for (lane, &edge) in edges.iter().enumerate() {
+                let (u, (nodes, used)) =
+                    (self.graph.edges[edge].from as usize, &self.candidates[edge]);
+                for (k, &v) in nodes.iter().enumerate() {
+                    scales[k][lane] = 2.0 * stretches[u] * stretches[v as usize];
+                    squares[k][lane] = squared_distance(at(u), at(v as usize));
+                }
+                counts[lane] = *used;
+            }
+            let (mut sums, mut losses) = ([0.0; LANES], [0.0; LANES]);
+            for k in 0..=NEGATIVES {
+                for lane in 0..LANES {
+                    let excess = scales[k][lane] * squares[k][lane];
+                    let sinh = (excess * (excess + 2.0)).sqrt();
+                    odds[k][lane] = f64::from(k < counts[lane]) / (1.0 + excess + sinh);
+                    pulls[k][lane] =
+                        2.0 * scales[k][lane] / if sinh > 0.0 { sinh } else { f64::INFINITY };
+                    sums[lane] += odds[k][lane];
+                }
+            }
+            for lane in 0..LANES {
+                (losses[lane], sums[lane]) = (ln(sums[lane] / odds[0][lane]), sums[lane].recip());
             }
             for k in 0..=NEGATIVES {
-                let excess = scales[k] * squares[k];
-                let sinh = (excess * (excess + 2.0)).sqrt();
-                odds[k] = (1.0 + excess + sinh).recip();
-                slopes[k] = if sinh > 0.0 { 2.0 * scales[k] / sinh } else { 0.0 };
-            }
-            let sum: f64 = odds[..*used].iter().sum();
-            total += (sum / odds[0]).ln();
-            let normalizer = sum.recip();
-            for (k, &v) in nodes[..*used].iter().enumerate() {
-                let (v, pull) =
-                    (v as usize, slopes[k] * (f64::from(k == 0) - odds[k] * normalizer));
-                let y = &point[v * width..][..width];
-                for (node, own, other) in [(u, x, y), (v, y, x)] {
-                    let outward = pull * squares[k].mul_add(stretches[node], 1.0);
-                    for ((sum, own), other) in
-                        gradient[node * width..][..width].iter_mut().zip(own).zip(other)
-                    {
-                        *sum = outward.mul_add(*own, pull.mul_add(-other, *sum));
-                    }
+                for lane in 0..LANES {
+                    pulls[k][lane] *= f64::from(k == 0) - odds[k][lane] * sums[lane];
                 }
+            }
+            for (lane, &edge) in edges.iter().enumerate() {
+                let (u, (nodes, _)) =
+                    (self.graph.edges[edge].from as usize, &self.candidates[edge]);
+                own_sum.fill(0.0);
+                for (k, &v) in nodes.iter().enumerate() {
+                    let (v, pair) = (v as usize, (pulls[k][lane], squares[k][lane]));
+                    add_pull(own_sum, [at(u), at(v)], stretches[u], pair);
+                    add_pull(
+                        &mut gradient[v * width..][..width],
+                        [at(v), at(u)],
+                        stretches[v],
+                        pair,
+                    );
+                }
+                gradient[u * width..]
+                    .iter_mut()
+                    .zip(&*own_sum)
+                    .for_each(|(sum, term)| *sum += term);
+                total += losses[lane];
             }
         }
         total

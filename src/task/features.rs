@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use super::inputs::Inputs;
 use super::kind::require;
+use super::sparse::SparseSamples;
 use crate::data::{Content, Dataset, SampleShape, Samples, Split, Values};
-use crate::linalg::{Blocks, Shape, vectorized};
+use crate::linalg::{Blocks, Real, Shape, vectorized};
 use crate::{Error, Result};
 
 /// Samples at a time when a loss or a statistic goes through many. They stay in the CPU's cache.
@@ -18,6 +20,8 @@ pub struct Features {
     offset: Vec<f64>,
     is_centred: bool,
     factor: f64,
+    /// This split without its zeros, if products are to skip those.
+    sparse: Option<Arc<SparseSamples>>,
 }
 
 impl Features {
@@ -38,12 +42,13 @@ impl Features {
             is_test: false,
             is_centred: false,
             factor: 1.0,
+            sparse: None,
         }
     }
 
     /// The test split, shifted and scaled like this one.
     pub fn test(&self) -> Option<Self> {
-        self.samples.test.as_ref().map(|_| Self { is_test: true, ..self.clone() })
+        self.samples.test.as_ref().map(|_| Self { is_test: true, sparse: None, ..self.clone() })
     }
 
     /// The test split, if it has labels.
@@ -108,15 +113,51 @@ impl Features {
 
     /// The given samples as the rows of a matrix.
     pub fn gather(&self, batch: &[usize]) -> Blocks {
+        self.gather_in(batch)
+    }
+
+    /// The same in any precision.
+    pub(super) fn gather_in<T: Real>(&self, batch: &[usize]) -> Blocks<T> {
         let (split, factor) = (self.split(), self.factor);
         let mut rows = Blocks::scratch(Shape::matrix(batch.len(), self.dimension()));
         vectorized! {
             for (row, &sample) in rows.rows_mut().zip(batch) {
                 let offset = &self.offset[..row.len()];
-                split.read_with(sample, row, #[inline(always)] move |j, value| (value - offset[j]) * factor);
+                split.read_with(sample, row, #[inline(always)] move |j, value| T::of((value - offset[j]) * factor));
             }
         }
         rows
+    }
+
+    /// These features with [products](Self::inputs) that skip zeros, if that is faster for a W
+    /// of so many `columns`.
+    pub(super) fn skipping_zeros(self, columns: usize) -> Self {
+        /// The mean is subtracted after the product, which loses digits if it dwarfs the spread.
+        const MAX_MEAN_OVER_SPREAD: f64 = 3.0;
+        let keeps_digits = |_: &SparseSamples| {
+            let some = Vec::from_iter((0..self.count()).step_by(self.count().div_ceil(CHUNK)));
+            let spread = self.gather(&some).norm() / (some.len() as f64).sqrt();
+            self.scaled_mean::<f64>()
+                .is_none_or(|mean| mean.norm() <= MAX_MEAN_OVER_SPREAD * spread)
+        };
+        Self {
+            sparse: SparseSamples::of(self.split(), columns).filter(keeps_digits).map(Arc::new),
+            ..self
+        }
+    }
+
+    /// The subtracted mean in the units of the features, as a row.
+    fn scaled_mean<T: Real>(&self) -> Option<Blocks<T>> {
+        let (row, factor) = (Shape::matrix(1, self.dimension()), self.factor);
+        self.is_centred
+            .then(|| Blocks::from_slice(row, &self.offset).map(move |x| T::of(x * factor)))
+    }
+
+    /// The given samples as a factor of products.
+    pub(super) fn inputs<'a, T: Real>(&'a self, batch: &'a [usize]) -> Inputs<'a, T> {
+        let Some(sparse) = &self.sparse else { return Inputs::Dense(self.gather_in(batch)) };
+        let rows = sparse.rows(batch, self.split().scale * self.factor);
+        Inputs::Sparse { rows, mean: self.scaled_mean() }
     }
 
     /// The squared length of each sample.
@@ -211,7 +252,7 @@ impl Features {
 }
 
 /// The inner product of each row of `a` with the same row of `b`.
-pub fn row_dots(a: &Blocks, b: &Blocks) -> Blocks {
+pub fn row_dots<T: Real>(a: &Blocks<T>, b: &Blocks<T>) -> Blocks<T> {
     let mut dots = Blocks::scratch(Shape::matrix(1, a.rows().len()));
     vectorized! {
         for (k, out) in dots.iter_mut().enumerate() {

@@ -9,7 +9,7 @@ use super::features::CHUNK;
 use super::kind::require;
 use super::parallel::mean_gradient;
 use super::standardized::{
-    NEGLIGIBLE_VARIANCE, PART, Standardized, all, column_sums, pick, scale_columns, scale_rows,
+    NEGLIGIBLE_VARIANCE, PART, Standardized, all, column_sums, pick_in, scale_columns, scale_rows,
 };
 use super::synthetic::{Generator, Key, Keys, Rotation, deviations, vector_samples};
 use super::{
@@ -18,7 +18,8 @@ use super::{
 use crate::Result;
 use crate::data::{Content, Dataset};
 use crate::linalg::{
-    Blocks, Eigen, Real, Shape, add_product, ln, polar, product, sum, symmetric_product, vectorized,
+    Blocks, Eigen, Precision, Real, Shape, add_product, in_precision, ln, polar, product, sum,
+    symmetric_product, vectorized,
 };
 use crate::manifold::{Euclidean, Manifold, Point, Stiefel, Tangent, riemannian_hessian};
 
@@ -110,20 +111,20 @@ fn log_cosh(sources: &Blocks) -> (f64, Blocks) {
 }
 
 /// The loss and its gradient. `visit` gets each part of the batch, and tanh of its sources.
-fn evaluate(
+fn evaluate<T: Real>(
     (rows, batch): (&Blocks, &[usize]),
-    point: &Point,
-    mut visit: impl FnMut(Blocks, Blocks),
+    point: &Blocks<T>,
+    mut visit: impl FnMut(Blocks<T>, Blocks),
 ) -> (f64, Blocks) {
     let share = (batch.len() as f64).recip();
     let (mut total, mut gradient) = (0.0, Blocks::zeros(point.shape()));
-    for z in batch.chunks(CHUNK).map(|chunk| pick(rows, chunk)) {
-        let (loss, tanh) = log_cosh(&product(&z, point));
+    for z in batch.chunks(CHUNK).map(|chunk| pick_in(rows, chunk)) {
+        let (loss, tanh) = log_cosh(&product(&z, point).converted());
         total += loss;
-        add_product(&mut gradient, share, z.t(), &tanh);
+        add_product(&mut gradient, share, z.t(), &*tanh.view());
         visit(z, tanh);
     }
-    (share * total, gradient)
+    (share * total, gradient.converted())
 }
 
 impl Task for Ica {
@@ -136,7 +137,7 @@ impl Task for Ica {
     }
 
     fn euclidean_gradient(&self, point: &Point, batch: &[usize]) -> (f64, Blocks) {
-        evaluate((&self.train, batch), point, |_, _| ())
+        in_precision!(Precision::working(), T => evaluate::<T>((&self.train, batch), &point.view(), |_, _| ()))
     }
 
     fn hessian<'a>(&'a self, point: &'a Point, batch: &'a [usize]) -> Option<HessianProduct<'a>> {

@@ -139,7 +139,7 @@ impl TaskKind {
         }
     }
 
-    /// Its own options, and then `--geometry` and `--retraction`, which every task has.
+    /// Its own options, and then `--geometry`, `--retraction` and `--precision`, which every task has.
     pub fn all_options(&self) -> impl Iterator<Item = &TaskOption> {
         self.options.iter().chain(&*variant::OPTIONS)
     }
@@ -179,11 +179,7 @@ impl TaskKind {
             Ok((name.to_owned(), self.option(name).ok_or_else(foreign)?.validate(value)?))
         });
         let valid = valid.collect::<Result<_>>()?;
-        let build = |()| {
-            let mut problem = (self.build)(dataset, &valid)?;
-            let mut tasks = problem.instances.iter_mut().chain(&mut problem.practice);
-            tasks.try_for_each(|task| variant::apply(task, &valid)).map(|()| problem)
-        };
+        let build = |()| variant::apply((self.build)(dataset, &valid)?, &valid);
         require_moderate(&dataset.content).and_then(build).map_err(|cause| {
             Error::input(format!("{}: task `{}`: {cause}", dataset.origin, self.name))
         })

@@ -6,32 +6,35 @@
 use rayon::prelude::*;
 
 use super::features::{CHUNK, Features};
+use super::inputs::{Inputs, plus_transposed_product};
 use super::pairs::evaluated_groups;
 use super::parallel::{in_parts, mean_gradient};
 use super::{HessianProduct, Optimum, Sampling, Scores, Solution, Strategy, Task};
-use crate::linalg::{Blocks, Rng, Shape, add_product, product, symmetric_product};
-use crate::manifold::{Euclidean, Geometry, Manifold, Point, Stiefel, Tangent};
+use crate::linalg::{
+    Blocks, Precision, Real, Rng, Shape, add_product, in_precision, symmetric_product,
+};
+use crate::manifold::{Euclidean, Geometry, Manifold, Point, Stiefel, Tangent, tangent_part};
 
 /// Some samples of a batch, and their projections.
-pub struct Projected<'a> {
+pub struct Projected<'a, T: Real = f64> {
     pub samples: &'a [usize],
-    pub x: Blocks,
-    pub z: Blocks,
+    pub x: Inputs<'a, T>,
+    pub z: Blocks<T>,
     /// The size of the whole batch.
     pub batch_size: usize,
     /// Whether this is evaluation, which may use all cores.
     pub is_off_clock: bool,
 }
 
-impl<'a> Projected<'a> {
+impl<'a, T: Real> Projected<'a, T> {
     pub fn new(
-        features: &Features,
-        point: &Point,
+        features: &'a Features,
+        point: &Blocks<T>,
         samples: &'a [usize],
         batch_size: usize,
     ) -> Self {
-        let x = features.gather(samples);
-        Self { samples, z: product(&x, point), x, batch_size, is_off_clock: false }
+        let x = features.inputs(samples);
+        Self { samples, z: x.times(point), x, batch_size, is_off_clock: false }
     }
 }
 
@@ -46,12 +49,12 @@ pub trait Head: Send + Sync + Sized {
     const DERIVATIVE: Option<Derivative<Self>> = None;
 
     /// These samples' share of the batch's loss, and D if `with_gradient`.
-    fn loss(
+    fn loss<T: Real>(
         &self,
         features: &Features,
-        part: &Projected,
+        part: &Projected<T>,
         with_gradient: bool,
-    ) -> (f64, Option<Blocks>);
+    ) -> (f64, Option<Blocks<T>>);
 
     fn scores(task: &Linear<Self>, point: &Point) -> Scores;
 
@@ -63,7 +66,7 @@ pub trait Head: Send + Sync + Sized {
         if Self::PAIRS {
             let groups = evaluated_groups(task.features.count());
             return mean_gradient(&groups, 1, |groups| {
-                let each = groups.iter().map(|group| task.gradient_on(point, group, true));
+                let each = groups.iter().map(|group| task.gradient_on(point, (group, true)));
                 let sum =
                     each.reduce(|a, b| (a.0 + b.0, a.1 + &b.1)).expect("a part is never empty");
                 (sum.0 / groups.len() as f64, sum.1 * (groups.len() as f64).recip())
@@ -133,15 +136,26 @@ pub fn stiefel_unless(unconstrained: bool, shape: Shape) -> Box<dyn Manifold> {
     if unconstrained { Box::new(Euclidean::new(shape)) } else { Box::new(Stiefel(shape)) }
 }
 
-type PullBack<'a> = &'a mut dyn FnMut(&Projected, &Blocks);
+type PullBack<'a, T> = &'a mut dyn FnMut(&Projected<T>, &Blocks<T>);
+
+/// A batch, and whether it is evaluated off the clock.
+type Batch<'a> = (&'a [usize], bool);
+
+fn total<T: Real>(sum: Option<Blocks<T>>) -> Blocks<T> {
+    sum.expect("a batch is never empty")
+}
 
 impl<H: Head> Linear<H> {
+    pub fn new(manifold: Box<dyn Manifold>, features: Features, head: H) -> Self {
+        Self { features: features.skipping_zeros(manifold.shape().cols), manifold, head }
+    }
+
     /// The loss on a batch, passing each part and its D to `pull_back`.
-    fn through(
+    fn through<T: Real>(
         &self,
-        point: &Point,
-        (batch, is_off_clock): (&[usize], bool),
-        mut pull_back: Option<PullBack>,
+        point: &Blocks<T>,
+        (batch, is_off_clock): Batch,
+        mut pull_back: Option<PullBack<T>>,
     ) -> f64 {
         // With few columns the products are brief, and long samples then do better in smaller parts.
         let is_thin = point.shape().cols <= 16 && point.shape().rows >= 256;
@@ -160,41 +174,69 @@ impl<H: Head> Linear<H> {
         })
     }
 
-    fn euclidean_on(&self, point: &Point, batch: (&[usize], bool)) -> (f64, Blocks) {
-        let mut euclidean = Sum::default();
-        let loss = self.through(
-            point,
-            batch,
-            Some(&mut |part, cotangent| euclidean.add(&part.x, cotangent)),
-        );
-        (loss, euclidean.total())
+    fn euclidean_on<T: Real>(&self, point: &Blocks<T>, batch: Batch) -> (f64, Blocks) {
+        let mut sum = None;
+        let mut add = |part: &Projected<T>, cotangent: &Blocks<T>| {
+            sum = Some(part.x.transposed_times(cotangent, sum.take()));
+        };
+        (self.through(point, batch, Some(&mut add)), total(sum).converted())
     }
 
-    fn gradient_on(&self, point: &Point, batch: &[usize], is_off_clock: bool) -> (f64, Tangent) {
-        let batch = (batch, is_off_clock);
-        let (mut euclidean, mut inner) = (Sum::default(), Sum::default());
+    fn gradient_on<T: Real>(&self, point: &Blocks<T>, batch: Batch) -> (f64, Tangent) {
+        let (mut euclidean, mut inner) = (None, None);
         match self.manifold.geometry() {
-            Geometry::Euclidean => {
-                let (loss, euclidean) = self.euclidean_on(point, batch);
-                (loss, self.manifold.gradient(point, euclidean))
+            geometry @ (Geometry::Grassmann | Geometry::Stiefel) => {
+                let mut add = |part: &Projected<T>, cotangent: &Blocks<T>| {
+                    euclidean = Some(part.x.transposed_times(cotangent, euclidean.take()));
+                    inner = Some(plus_transposed_product(inner.take(), &part.z, cotangent));
+                };
+                let loss = self.through(point, batch, Some(&mut add));
+                (loss, tangent_part(geometry, point, total(euclidean), total(inner)).converted())
             }
             // The whitened gradient is ZᵀD/2, which a loss that depends only on LLᵀ makes symmetric.
             Geometry::Spd if H::PAIRS => {
-                let mut whiten = |part: &Projected, cotangent: &Blocks| {
-                    inner = Sum(Some(symmetric_product(part.z.t(), cotangent)));
+                let mut whiten = |part: &Projected<T>, cotangent: &Blocks<T>| {
+                    inner = Some(symmetric_product(part.z.t(), cotangent));
                 };
                 let loss = self.through(point, batch, Some(&mut whiten));
-                (loss, inner.total() * 0.5)
+                (loss, total(inner).map(|entry| 0.5 * entry.into()))
             }
             _ => {
-                let mut both = |part: &Projected, cotangent: &Blocks| {
-                    euclidean.add(&part.x, cotangent);
-                    inner.add(&part.z, cotangent);
-                };
-                let loss = self.through(point, batch, Some(&mut both));
-                (loss, self.manifold.gradient_given(point, euclidean.total(), inner.total()))
+                let (loss, euclidean) = self.euclidean_on(point, batch);
+                (loss, self.manifold.gradient(&point.view(), euclidean))
             }
         }
+    }
+
+    /// The projection of XᵀD′ − V·MᵀG, with the symmetric part of MᵀG on Stiefel (Absil, Mahony and
+    /// Trumpf, "An extrinsic look at the Riemannian Hessian", 2013).
+    fn hessian_in<'a, T: Real>(
+        &'a self,
+        derivative: Derivative<H>,
+        point: &'a Point,
+        batch: &'a [usize],
+    ) -> HessianProduct<'a> {
+        let (mut projections, mut inner) = (Vec::<Blocks>::new(), None);
+        let mut keep = |part: &Projected<T>, cotangent: &Blocks<T>| {
+            inner = Some(plus_transposed_product(inner.take(), &part.z, cotangent));
+            projections.push(part.z.cast());
+        };
+        self.through(&point.view(), (batch, false), Some(&mut keep));
+        let is_flat = self.manifold.geometry() == Geometry::Euclidean;
+        let inner = total(inner).symmetrized();
+        Box::new(move |tangent| {
+            let (tangent, mut sum) = (&*tangent.view::<T>(), None);
+            for (z, samples) in projections.iter().zip(batch.chunks(projections[0].shape().rows)) {
+                let x = self.features.inputs(samples);
+                let change = derivative(&self.head, z, x.times(tangent).converted(), batch.len());
+                sum = Some(x.transposed_times(&change.converted(), sum));
+            }
+            let mut image = total(sum);
+            if !is_flat {
+                add_product(&mut image, -1.0, tangent, &inner);
+            }
+            self.manifold.project(point, image.converted())
+        })
     }
 
     /// The loss of `head` on all of a split, for evaluation.
@@ -221,23 +263,6 @@ impl<H: Head> Linear<H> {
     }
 }
 
-/// A sum of products AᵀB that does not start from a matrix of zeros.
-#[derive(Default)]
-struct Sum(Option<Blocks>);
-
-impl Sum {
-    fn add(&mut self, a: &Blocks, b: &Blocks) {
-        match &mut self.0 {
-            Some(sum) => add_product(sum, 1.0, a.t(), b),
-            None => self.0 = Some(product(a.t(), b)),
-        }
-    }
-
-    fn total(self) -> Blocks {
-        self.0.expect("a batch is never empty")
-    }
-}
-
 impl<H: Head> Task for Linear<H> {
     fn manifold(&self) -> &dyn Manifold {
         &*self.manifold
@@ -249,41 +274,22 @@ impl<H: Head> Task for Linear<H> {
     }
 
     fn euclidean_gradient(&self, point: &Point, batch: &[usize]) -> (f64, Blocks) {
-        self.euclidean_on(point, (batch, false))
+        in_precision!(Precision::working(), T => self.euclidean_on::<T>(&point.view(), (batch, false)))
     }
 
     fn gradient(&self, point: &Point, batch: &[usize]) -> (f64, Tangent) {
-        self.gradient_on(point, batch, false)
+        in_precision!(Precision::working(), T => self.gradient_on::<T>(&point.view(), (batch, false)))
     }
 
     fn loss(&self, point: &Point, batch: &[usize]) -> f64 {
-        self.through(point, (batch, false), None)
+        in_precision!(Precision::working(), T => self.through::<T>(&point.view(), (batch, false), None))
     }
 
-    /// The projection of XᵀD′ − V·MᵀG, with the symmetric part of MᵀG on Stiefel (Absil, Mahony and
-    /// Trumpf, "An extrinsic look at the Riemannian Hessian", 2013).
     fn hessian<'a>(&'a self, point: &'a Point, batch: &'a [usize]) -> Option<HessianProduct<'a>> {
         let derivative = H::DERIVATIVE?;
-        let (mut projections, mut inner) = (Vec::new(), Sum::default());
-        let mut keep = |part: &Projected, cotangent: &Blocks| {
-            inner.add(&part.z, cotangent);
-            projections.push(part.z.clone());
-        };
-        self.through(point, (batch, false), Some(&mut keep));
-        let is_flat = self.manifold.geometry() == Geometry::Euclidean;
-        let inner = inner.total().symmetrized();
-        Some(Box::new(move |tangent| {
-            let mut sum = Sum::default();
-            for (z, samples) in projections.iter().zip(batch.chunks(projections[0].shape().rows)) {
-                let x = self.features.gather(samples);
-                sum.add(&x, &derivative(&self.head, z, product(&x, tangent), batch.len()));
-            }
-            let mut image = sum.total();
-            if !is_flat {
-                add_product(&mut image, -1.0, tangent, &inner);
-            }
-            self.manifold.project(point, image)
-        }))
+        Some(
+            in_precision!(Precision::working(), T => self.hessian_in::<T>(derivative, point, batch)),
+        )
     }
 
     fn train_loss(&self, point: &Point) -> f64 {

@@ -15,7 +15,7 @@ use super::{Options, Problem, Sampling, Scores, Solution, Strategy, Task, TaskKi
 use crate::Result;
 use crate::data::Dataset;
 use crate::linalg::{
-    Blocks, Real, Rng, Shape, cholesky, inverse_and_log_determinant, ln, product, symmetric_product,
+    Blocks, Real, Rng, Shape, cholesky, inverse_transposed, ln, product, symmetric_product,
 };
 use crate::manifold::{Euclidean, Manifold, Point, Product, Simplex, Spd, Tangent};
 
@@ -116,9 +116,11 @@ struct Components {
 impl Mixture {
     fn components(&self, point: &Point) -> Components {
         let [weights, means, factors] = self.manifold.split(point);
-        let (inverses, log_determinants) =
-            inverse_and_log_determinant(&cholesky(&symmetric_product(&factors, factors.t())));
         let Shape { count, rows: side, .. } = factors.shape();
+        let triangles = cholesky(&symmetric_product(&factors, factors.t()));
+        let inverses = inverse_transposed(&triangles).transposed();
+        let of_block = |k, _, _| triangles.block(k).iter().step_by(side + 1).map(|&c| c.ln()).sum();
+        let log_determinants = Blocks::from_fn(Shape::new(count, 1, 1), of_block);
         let shifts = product(&inverses, &means.reshaped(Shape::new(count, side, 1)));
         let mut maps = Blocks::scratch(Shape::new(count, side, side + 1));
         for ((map, inverse), shift) in maps.rows_mut().zip(inverses.rows()).zip(shifts.iter()) {

@@ -42,8 +42,10 @@ mod precision;
 mod procrustes;
 mod reid;
 mod similarity;
+pub(crate) mod single;
 mod softmax;
 mod solution;
+mod sparse;
 mod standardized;
 mod strategy;
 mod synchronization;
@@ -51,7 +53,7 @@ pub mod synthetic;
 mod textbook;
 mod tiles;
 mod tyler;
-mod variant;
+pub(crate) mod variant;
 
 pub use check::{check_gradient, check_hessian};
 pub use features::Features;
@@ -62,7 +64,7 @@ pub use solution::Solution;
 pub use strategy::{FixedPoint, Strategy};
 pub use textbook::Textbook;
 
-use crate::linalg::{Blocks, Rng};
+use crate::linalg::{Blocks, Precision, Rng};
 use crate::manifold::{Manifold, Point, Tangent, join, joined_shape};
 
 /// The built-in tasks, the paper's four first.
@@ -199,6 +201,11 @@ pub trait Task: Send + Sync {
     /// The Riemannian Hessian at a point. Without it, differences of gradients stand in.
     fn hessian<'a>(&'a self, _point: &'a Point, _batch: &'a [usize]) -> Option<HessianProduct<'a>> {
         None
+    }
+
+    /// The [working precision](Precision::working) of a run's steps. Evaluation is always in `f64`.
+    fn precision(&self) -> Precision {
+        Precision::F64
     }
 
     /// The loss on all training samples, for evaluation. It may use what no optimizer has access to.

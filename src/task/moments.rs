@@ -2,9 +2,11 @@
 
 use rayon::prelude::*;
 
-use super::features::Features;
+use super::features::{CHUNK, Features};
+use super::inputs::{Inputs, plus_transposed_product};
 use super::kind::require;
 use super::leading::Leading;
+use super::parallel::in_parts;
 use crate::Result;
 use crate::linalg::{Blocks, Eigen, Shape, polar, product, symmetric_product, upper_product};
 
@@ -24,6 +26,22 @@ pub fn scatter(features: &Features, samples: &[usize]) -> Blocks {
     parts.into_iter().reduce(|sum, part| sum + &part).unwrap_or_else(zero).mirrored()
 }
 
+/// The mean over all samples of a term that `add` adds up for some of them. It uses all cores.
+fn mean_over(
+    features: &Features,
+    add: impl Fn(Inputs<f64>, Option<Blocks>) -> Blocks + Sync,
+) -> Blocks {
+    /// Each part has a sum of its own, so there are few.
+    const PARTS: usize = 8;
+    let all = features.all();
+    let of_part = |part: std::ops::Range<usize>| {
+        let chunks = all[part].chunks(CHUNK).map(|chunk| features.inputs(chunk));
+        chunks.fold(None, |sum, x| Some(add(x, sum))).expect("a part is never empty")
+    };
+    let size = all.len().div_ceil(PARTS).next_multiple_of(CHUNK);
+    in_parts(0..all.len(), size, &of_part, |a, b| a + &b) * (all.len() as f64).recip()
+}
+
 /// C = mean xxᵀ.
 pub struct Moment {
     form: Form,
@@ -34,8 +52,8 @@ pub struct Moment {
 enum Form {
     /// C itself.
     Matrix(Blocks),
-    /// X/√n, where there are too few samples for C to repay the work of forming it.
-    Factor(Blocks),
+    /// The samples, where there are too few for C to repay the work of forming it.
+    Samples(Features),
 }
 
 impl Moment {
@@ -46,12 +64,13 @@ impl Moment {
             let variances = matrix.iter().step_by(features.dimension() + 1).copied().collect();
             return Self { form: Form::Matrix(matrix), variances };
         }
-        let factor = features.gather(&all) * share.sqrt();
         let mut variances = vec![0.0; features.dimension()];
-        for row in factor.rows() {
-            variances.iter_mut().zip(row).for_each(|(sum, x)| *sum += x * x);
+        for rows in all.chunks(CHUNK).map(|chunk| features.gather(chunk)) {
+            for row in rows.rows() {
+                variances.iter_mut().zip(row).for_each(|(sum, x)| *sum += share * x * x);
+            }
         }
-        Self { form: Form::Factor(factor), variances }
+        Self { form: Form::Samples(features.clone()), variances }
     }
 
     /// tr C.
@@ -84,7 +103,9 @@ impl Moment {
     pub fn times(&self, basis: &Blocks) -> Blocks {
         match &self.form {
             Form::Matrix(moment) => product(moment, basis),
-            Form::Factor(x) => product(x.t(), &product(x, basis)),
+            Form::Samples(features) => {
+                mean_over(features, |x, sum| x.transposed_times(&x.times(basis), sum))
+            }
         }
     }
 
@@ -92,9 +113,12 @@ impl Moment {
     pub fn seen_by(&self, basis: &Blocks) -> Blocks {
         match &self.form {
             Form::Matrix(_) => Self::seen_given(basis, &self.times(basis)),
-            Form::Factor(x) => {
-                let projections = product(x, basis);
-                normalised(basis, product(projections.t(), &projections))
+            Form::Samples(features) => {
+                let add_square = |x: Inputs<f64>, sum| {
+                    let projections = x.times(basis);
+                    plus_transposed_product(sum, &projections, &projections)
+                };
+                normalised(basis, mean_over(features, add_square))
             }
         }
     }
@@ -106,26 +130,42 @@ impl Moment {
 
     /// The `rank` largest eigenvalues and their eigenvectors.
     pub fn leading(&self, rank: usize) -> Leading {
-        let (Form::Matrix(stored) | Form::Factor(stored)) = &self.form;
-        let Shape { rows: count, cols: side, .. } = stored.shape();
+        let side = self.variances.len();
         let shape = Shape::matrix(side, rank);
-        Leading::search(|basis| self.times(basis), shape, count.min(side)).unwrap_or_else(|| {
-            let eigen = match &self.form {
-                Form::Matrix(moment) => Eigen::of(moment),
-                Form::Factor(x) if count >= side => Eigen::of(&symmetric_product(x.t(), x)),
-                Form::Factor(x) => Eigen::of(&symmetric_product(x, x.t())),
+        let max_rank = match &self.form {
+            Form::Matrix(_) => side,
+            Form::Samples(features) => features.count().min(side),
+        };
+        Leading::search(|basis| self.times(basis), shape, max_rank).unwrap_or_else(|| {
+            let (eigen, vectors) = match &self.form {
+                Form::Samples(features) if max_rank < side => through_gram(features, shape),
+                Form::Samples(features) => {
+                    let share = (features.count() as f64).recip();
+                    decomposed(&(scatter(features, &features.all()) * share), rank)
+                }
+                Form::Matrix(moment) => decomposed(moment, rank),
             };
-            let mut vectors = eigen.leading(rank.min(count));
-            if count < side {
-                // The columns are orthogonal; this normalises them and completes any that are zero.
-                let found = product(stored.t(), &vectors);
-                let entry = |_, i, j| found.row(i).get(j).copied().unwrap_or(0.0);
-                vectors = polar(&Blocks::from_fn(shape, entry));
-            }
             let images = self.times(&vectors);
             Leading::new(&eigen.values, vectors, &images)
         })
     }
+}
+
+/// The eigendecomposition of C, and its leading eigenvectors.
+fn decomposed(moment: &Blocks, rank: usize) -> (Eigen, Blocks) {
+    let eigen = Eigen::of(moment);
+    let vectors = eigen.leading(rank);
+    (eigen, vectors)
+}
+
+/// The same from XXᵀ/n, which has C's eigenvalues and is smaller if there are fewer samples than features.
+fn through_gram(features: &Features, shape: Shape) -> (Eigen, Blocks) {
+    let (count, x) = (features.count(), features.gather(&features.all()));
+    let x = x * (count as f64).sqrt().recip();
+    let (eigen, left) = decomposed(&symmetric_product(&x, x.t()), shape.cols.min(count));
+    // The columns are orthogonal; this normalises them and completes any that are zero.
+    let found = product(x.t(), &left);
+    (eigen, polar(&Blocks::from_fn(shape, |_, i, j| found.row(i).get(j).copied().unwrap_or(0.0))))
 }
 
 /// Corrects MᵀCM to first order in MᵀM − I. A basis that is too long by a rounding error would

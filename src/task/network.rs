@@ -1,7 +1,6 @@
 //! A classifier with one hidden layer, whose weights are orthonormal.
 
 use super::features::{CHUNK, Features};
-use super::inputs::{Inputs, Part};
 use super::kind::require;
 use super::parallel::mean_gradient;
 use super::softmax::{argmax, cross_entropy};
@@ -9,7 +8,9 @@ use super::standardized::{PART, column_sums};
 use super::{Options, Problem, Sampling, Scores, Solution, Task, TaskKind, TaskOption};
 use crate::Result;
 use crate::data::Dataset;
-use crate::linalg::{Blocks, Real, Rng, Shape, add_product, product, vectorized};
+use crate::linalg::{
+    Blocks, Precision, Real, Rng, Shape, add_product, in_precision, product, vectorized,
+};
 use crate::manifold::{Euclidean, Manifold, Point, Product, Stiefel, Tangent};
 
 /// The hidden units, unless the samples are shorter than this.
@@ -28,8 +29,8 @@ struct Network {
     manifold: Product,
     hidden: Stiefel,
     /// Centred, and scaled to a mean variance of 1, at which tanh is neither linear nor flat.
-    train: Inputs,
-    test: Option<Inputs>,
+    train: Features,
+    test: Option<Features>,
 }
 
 fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
@@ -51,8 +52,8 @@ fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
         .with("output", free(units, classes))
         .with("output_bias", free(1, classes));
     let features = centred.scaled(scale)?;
-    let test = features.labelled_test().map(|test| Inputs::new(test, units));
-    Ok(Problem::new(Network { manifold, hidden, train: Inputs::new(features, units), test }))
+    let test = features.labelled_test().map(|test| test.skipping_zeros(units));
+    Ok(Problem::new(Network { manifold, hidden, train: features.skipping_zeros(units), test }))
 }
 
 fn with_bias(mut sums: Blocks, bias: &Blocks) -> Blocks {
@@ -64,9 +65,9 @@ fn with_bias(mut sums: Blocks, bias: &Blocks) -> Blocks {
     sums
 }
 
-/// The hidden units and the logits of some samples.
-fn forward([w, b, v, c]: &[Blocks; 4], x: &Part) -> (Blocks, Blocks) {
-    let hidden = with_bias(x.times(w), b).map(
+/// The hidden units and the logits of some samples, given their XW.
+fn forward([_, b, v, c]: &[Blocks; 4], sums: Blocks) -> (Blocks, Blocks) {
+    let hidden = with_bias(sums, b).map(
         #[inline(always)]
         |a| 1.0 - 2.0 / ((2.0 * a).fast_exp() + 1.0),
     );
@@ -75,24 +76,38 @@ fn forward([w, b, v, c]: &[Blocks; 4], x: &Part) -> (Blocks, Blocks) {
 }
 
 impl Network {
-    /// W, b, V and c, with the shift of the inputs taken into b.
-    fn weights(&self, point: &Point, inputs: &Inputs) -> [Blocks; 4] {
-        let [w, mut b, v, c] = self.manifold.split(point);
-        add_product(&mut b, -1.0, &inputs.shift, &w);
-        [w, b, v, c]
-    }
-
     /// The mean loss of some samples, and how many are classified correctly.
-    fn assess(&self, point: &Point, inputs: &Inputs, batch: &[usize]) -> (f64, usize) {
-        let (weights, mut loss, mut correct) = (self.weights(point, inputs), 0.0, 0);
+    fn assess<T: Real>(&self, point: &Point, features: &Features, batch: &[usize]) -> (f64, usize) {
+        let weights = self.manifold.split(point);
+        let (w, mut loss, mut correct) = (weights[0].view::<T>(), 0.0, 0);
         for chunk in batch.chunks(CHUNK) {
-            let (_, logits) = forward(&weights, &inputs.part(chunk));
-            let label = |k: usize| inputs.features.labels()[chunk[k]];
+            let (_, logits) = forward(&weights, features.inputs(chunk).times(&w).converted());
+            let label = |k: usize| features.labels()[chunk[k]];
             loss += cross_entropy(&logits, label, 1.0).0;
             correct +=
                 logits.rows().enumerate().filter(|&(k, row)| argmax(row) == label(k)).count();
         }
         (loss / batch.len() as f64, correct)
+    }
+
+    /// The loss and its Euclidean gradient, with the first layer's products in the precision `T`.
+    fn backpropagate<T: Real>(&self, point: &Point, batch: &[usize]) -> (f64, Blocks) {
+        let (weights, share) = (self.manifold.split(point), (batch.len() as f64).recip());
+        let [mut b, mut v, mut c] = [1, 2, 3].map(|part| Blocks::zeros(weights[part].shape()));
+        let (first_layer, mut w, mut total) = (weights[0].view::<T>(), None, 0.0);
+        for chunk in batch.chunks(CHUNK) {
+            let x = self.train.inputs(chunk);
+            let (hidden, logits) = forward(&weights, x.times(&first_layer).converted());
+            let (loss, outer) = cross_entropy(&logits, |k| self.train.labels()[chunk[k]], share);
+            let inner =
+                product(&outer, weights[2].t()).zip(&hidden, |back, h| back * (1.0 - h * h));
+            add_product(&mut v, 1.0, hidden.t(), &outer);
+            w = Some(x.transposed_times(&inner.view(), w));
+            (b, c) = (b + &column_sums(&inner), c + &column_sums(&outer));
+            total += loss;
+        }
+        let w = w.expect("a batch is never empty").converted();
+        (share * total, self.manifold.join([w, b, v, c]))
     }
 }
 
@@ -102,32 +117,15 @@ impl Task for Network {
     }
 
     fn sampling(&self) -> Sampling {
-        Sampling::Samples(self.train.features.count())
+        Sampling::Samples(self.train.count())
     }
 
     fn euclidean_gradient(&self, point: &Point, batch: &[usize]) -> (f64, Blocks) {
-        let (weights, share) = (self.weights(point, &self.train), (batch.len() as f64).recip());
-        let [mut w, mut b, mut v, mut c] =
-            weights.each_ref().map(|part| Blocks::zeros(part.shape()));
-        let mut total = 0.0;
-        for chunk in batch.chunks(CHUNK) {
-            let x = self.train.part(chunk);
-            let (hidden, logits) = forward(&weights, &x);
-            let (loss, outer) =
-                cross_entropy(&logits, |k| self.train.features.labels()[chunk[k]], share);
-            let inner =
-                product(&outer, weights[2].t()).zip(&hidden, |back, h| back * (1.0 - h * h));
-            add_product(&mut v, 1.0, hidden.t(), &outer);
-            x.add_transposed_times(&mut w, &inner);
-            (b, c) = (b + &column_sums(&inner), c + &column_sums(&outer));
-            total += loss;
-        }
-        add_product(&mut w, -1.0, self.train.shift.t(), &b);
-        (share * total, self.manifold.join([w, b, v, c]))
+        in_precision!(Precision::working(), T => self.backpropagate::<T>(point, batch))
     }
 
     fn loss(&self, point: &Point, batch: &[usize]) -> f64 {
-        self.assess(point, &self.train, batch).0
+        in_precision!(Precision::working(), T => self.assess::<T>(point, &self.train, batch).0)
     }
 
     fn train_gradient(&self, point: &Point) -> (f64, Tangent) {
@@ -144,23 +142,22 @@ impl Task for Network {
     /// A test sample of a class that training lacks counts as wrong, and has no loss.
     fn scores(&self, point: &Point) -> Scores {
         let Some(test) = &self.test else { return Scores::default() };
-        let ([.., c], labels) = (self.manifold.split::<4>(point), test.features.labels());
+        let ([.., c], labels) = (self.manifold.split::<4>(point), test.labels());
         let known = Vec::from_iter((0..labels.len()).filter(|&sample| labels[sample] < c.len()));
-        let (loss, correct) = self.assess(point, test, &known);
+        let (loss, correct) = self.assess::<f64>(point, test, &known);
         let accuracy = Some(correct as f64 / labels.len() as f64);
         Scores { test_loss: (!known.is_empty()).then_some(loss), accuracy, metrics: Vec::new() }
     }
 
     fn solution(&self, point: &Point) -> Solution {
         let [w, b, v, c] = self.manifold.split(point);
-        let (classes, mean) =
-            (self.train.features.class_names(c.len()), self.train.features.subtracted_mean());
-        let folded = self.manifold.join([w * self.train.features.factor(), b, v, c]);
+        let (classes, mean) = (self.train.class_names(c.len()), self.train.subtracted_mean());
+        let folded = self.manifold.join([w * self.train.factor(), b, v, c]);
         Solution { classes, mean, ..Solution::of(&self.manifold, &folded) }
     }
 
     fn import(&self, mut parts: Vec<Blocks>) -> Point {
-        parts[0] = parts[0].clone() * self.train.features.factor().recip();
+        parts[0] = parts[0].clone() * self.train.factor().recip();
         self.manifold.join(parts)
     }
 }

@@ -6,7 +6,9 @@ use super::features::{Features, row_dots};
 use super::kind::require;
 use super::parallel::in_parts;
 use crate::Result;
-use crate::linalg::{Blocks, Shape, add_product, product, rng, sum, upper_product, vectorized};
+use crate::linalg::{
+    Blocks, Real, Shape, add_product, product, rng, sum, upper_product, vectorized,
+};
 
 /// Samples of one class should be closer than this.
 const NEAR: f64 = 0.5;
@@ -40,14 +42,14 @@ pub fn unit_spread(features: Features) -> Result<Features> {
 
 /// Samples placed so that ⟨leftᵢ − leftⱼ, rightᵢ − rightⱼ⟩ is their squared distance.
 #[derive(Clone, Copy)]
-pub struct Embedding<'a> {
-    pub left: &'a Blocks,
-    pub right: &'a Blocks,
+pub struct Embedding<'a, T: Real = f64> {
+    pub left: &'a Blocks<T>,
+    pub right: &'a Blocks<T>,
 }
 
-impl<'a> Embedding<'a> {
+impl<'a, T: Real> Embedding<'a, T> {
     /// Plain Euclidean distances between rows.
-    pub fn of(rows: &'a Blocks) -> Self {
+    pub fn of(rows: &'a Blocks<T>) -> Self {
         Self { left: rows, right: rows }
     }
 }
@@ -70,25 +72,26 @@ impl Contrastive {
 
     /// An unbiased estimate of the loss from a batch. With `with_gradient`, also its gradient with
     /// respect to the rows, for an embedding whose two sides are the same. Evaluation goes `in_parallel`.
-    pub fn loss(
+    pub fn loss<T: Real>(
         self,
-        at: Embedding,
+        at: Embedding<T>,
         label: impl Fn(usize) -> usize,
         with_gradient: bool,
         in_parallel: bool,
-    ) -> (f64, Option<Blocks>) {
+    ) -> (f64, Option<Blocks<T>>) {
         let Shape { rows: count, cols, .. } = at.right.shape();
         let pairs = count as f64 * (count as f64 - 1.0);
-        let weights = [self.same_share, 1.0 - self.same_share].map(|share| (pairs * share).recip());
+        let weights =
+            [self.same_share, 1.0 - self.same_share].map(|share| T::of((pairs * share).recip()));
         let squares = row_dots(at.left, at.right);
-        let labels = Blocks::from_fn(Shape::matrix(1, count), |_, _, k| label(k) as f64);
+        let labels = Blocks::from_fn(Shape::matrix(1, count), |_, _, k| T::of(label(k) as f64));
         let side = |range: std::ops::Range<usize>| Side {
             squares: &squares[range.clone()],
             labels: &labels[range],
         };
 
         // Within a tile on the diagonal, D = Laplacian · rows takes a single product.
-        let diagonal = |left: &Blocks, right: &Blocks, side: Side| {
+        let diagonal = |left: &Blocks<T>, right: &Blocks<T>, side: Side<T>| {
             let mut tile = upper_product(None, left.into(), right.t());
             let loss = weigh(&mut tile, side, None, weights);
             if !with_gradient {
@@ -144,53 +147,59 @@ impl Contrastive {
 
 /// What the loss needs of the samples along one side of a tile.
 #[derive(Clone, Copy)]
-struct Side<'a> {
-    squares: &'a [f64],
-    labels: &'a [f64],
+struct Side<'a, T> {
+    squares: &'a [T],
+    labels: &'a [T],
 }
 
 /// Turns a tile of inner products into its entries of the Laplacian, off the diagonal, and gives the
 /// loss of its pairs in both orders. Without `columns` they are the rows, and only the upper
 /// triangle counts.
-fn weigh(tile: &mut Blocks, rows: Side, columns: Option<Side>, [same, other]: [f64; 2]) -> f64 {
-    /// Rows start at a multiple of this, so that they fill whole SIMD registers.
-    const STRIDE: usize = 8;
+fn weigh<T: Real>(
+    tile: &mut Blocks<T>,
+    rows: Side<T>,
+    columns: Option<Side<T>>,
+    [same, other]: [T; 2],
+) -> f64 {
+    // Rows start at a multiple of this, so that they fill whole SIMD registers.
+    let stride = 64 / size_of::<T>();
     let (is_triangle, columns) = (columns.is_none(), columns.unwrap_or(rows));
-    let mut losses = Blocks::zeros(Shape::matrix(1, columns.labels.len()));
+    let mut losses = Blocks::<T>::zeros(Shape::matrix(1, columns.labels.len()));
     vectorized! {
+        let (zero, infinity) = (T::ZERO, T::of(f64::INFINITY));
         for (i, row) in tile.rows_mut().enumerate() {
             let (square, label) = (rows.squares[i], rows.labels[i]);
-            let first = if is_triangle { i - i % STRIDE } else { 0 };
+            let first = if is_triangle { i - i % stride } else { 0 };
             if is_triangle {
                 // This marks the entries that are not above the diagonal.
-                row[first..=i].fill(f64::NEG_INFINITY);
+                row[first..=i].fill(-infinity);
             }
             let partners = columns.squares[first..].iter().zip(&columns.labels[first..]);
             for ((entry, loss), (&their_square, &their_label)) in row[first..].iter_mut().zip(&mut losses[first..]).zip(partners) {
                 // Choosing only between values at hand keeps the loop in SIMD where there are no masks.
-                let counts = *entry != f64::NEG_INFINITY;
-                let (weight, margin) = if label == their_label { (same, NEAR) } else { (other, FAR) };
-                let distance = positive_part(entry.mul_add(-2.0, square + their_square)).sqrt();
-                let sign = if label == their_label { 1.0 } else { -1.0 };
-                let excess = sign * positive_part(if counts { sign * (distance - margin) } else { 0.0 });
+                let counts = *entry != -infinity;
+                let (weight, margin) = if label == their_label { (same, T::of(NEAR)) } else { (other, T::of(FAR)) };
+                let distance = positive_part(entry.fma(T::of(-2.0), square + their_square)).root();
+                let sign = if label == their_label { T::ONE } else { -T::ONE };
+                let excess = sign * positive_part(if counts { sign * (distance - margin) } else { zero });
                 *loss += weight * excess * excess;
                 // Samples that coincide have no direction to move apart in.
-                *entry = -4.0 * weight * excess / if distance > 0.0 { distance } else { f64::INFINITY };
+                *entry = T::of(-4.0) * weight * excess / if distance > zero { distance } else { infinity };
             }
         }
     }
-    2.0 * losses.iter().sum::<f64>()
+    2.0 * losses.iter().map(|&loss| loss.into()).sum::<f64>()
 }
 
 /// Unlike `max`, this lets NaN through.
 #[inline(always)]
-fn positive_part(value: f64) -> f64 {
-    if value < 0.0 { 0.0 } else { value }
+fn positive_part<T: Real>(value: T) -> T {
+    if value < T::ZERO { T::ZERO } else { value }
 }
 
 /// What each row of a tile adds to the Laplacian's diagonal.
-fn degrees(tile: &Blocks) -> Blocks {
-    let mut degrees = Blocks::scratch(Shape::matrix(1, tile.shape().rows));
+fn degrees<T: Real>(tile: &Blocks<T>) -> Blocks<T> {
+    let mut degrees = Blocks::<T>::scratch(Shape::matrix(1, tile.shape().rows));
     vectorized! {
         for (degree, row) in degrees.iter_mut().zip(tile.rows()) {
             *degree = -sum(row);
@@ -199,12 +208,12 @@ fn degrees(tile: &Blocks) -> Blocks {
     degrees
 }
 
-fn add_to(sum: &mut [f64], terms: &[f64]) {
-    sum.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+fn add_to<T: Real>(sum: &mut [T], terms: &[T]) {
+    sum.iter_mut().zip(terms).for_each(|(sum, &term)| *sum += term);
 }
 
-fn add_scaled_rows(sum: &mut [f64], factors: &[f64], rows: &Blocks) {
-    for ((sum, row), factor) in sum.chunks_mut(rows.shape().cols).zip(rows.rows()).zip(factors) {
-        sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += factor * value);
+fn add_scaled_rows<T: Real>(sum: &mut [T], factors: &[T], rows: &Blocks<T>) {
+    for ((sum, row), &factor) in sum.chunks_mut(rows.shape().cols).zip(rows.rows()).zip(factors) {
+        sum.iter_mut().zip(row).for_each(|(sum, &value)| *sum += factor * value);
     }
 }

@@ -12,7 +12,7 @@ use super::synthetic::{SPECTRUM, planted_axes};
 use super::{HessianProduct, Optimum, Options, Problem, Scores, TaskKind, TaskOption};
 use crate::Result;
 use crate::data::Dataset;
-use crate::linalg::{Blocks, Shape};
+use crate::linalg::{Blocks, Real, Shape};
 use crate::manifold::{Grassmann, Point, Tangent, riemannian_hessian};
 
 pub fn kind() -> TaskKind {
@@ -48,7 +48,7 @@ fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
     };
     head.train.require_balanced(rank)?;
     let manifold = Box::new(Grassmann(Shape::matrix(dimension, rank)));
-    Ok(Problem::new(Linear { manifold, features, head }))
+    Ok(Problem::new(Linear::new(manifold, features, head)))
 }
 
 fn residual(moment: &Moment, point: &Point) -> f64 {
@@ -63,11 +63,17 @@ impl Head for Reconstruction {
     const DERIVATIVE: Option<Derivative<Self>> =
         Some(|_, _, change, batch_size| change * (-2.0 / batch_size as f64));
 
-    fn loss(&self, _: &Features, part: &Projected, with_gradient: bool) -> (f64, Option<Blocks>) {
+    fn loss<T: Real>(
+        &self,
+        _: &Features,
+        part: &Projected<T>,
+        with_gradient: bool,
+    ) -> (f64, Option<Blocks<T>>) {
         let share = (part.batch_size as f64).recip();
         let total: f64 = part.samples.iter().map(|&sample| self.squared_norms[sample]).sum();
-        let cotangent = with_gradient.then(|| part.z.map(move |z| -2.0 * share * z));
-        (share * (total - part.z.dot(&part.z)), cotangent)
+        let z = part.z.view::<f64>();
+        let cotangent = with_gradient.then(|| z.map(move |z| T::of(-2.0 * share * z)));
+        (share * (total - z.dot(&z)), cotangent)
     }
 
     fn train_loss(task: &Linear<Self>, point: &Point) -> f64 {

@@ -6,7 +6,7 @@ use super::features::{CHUNK, Features};
 use super::kind::require;
 use super::parallel::mean_gradient;
 use super::precision::rounding;
-use super::standardized::{PART, all, pick, scale_columns};
+use super::standardized::{PART, all, pick, pick_in, scale_columns};
 use super::synthetic::{Generator, Key, Keys, Rotation, deviations, vector_samples};
 use super::{
     HessianProduct, Optimum, Options, Problem, Sampling, Scores, Solution, Task, TaskKind,
@@ -14,7 +14,10 @@ use super::{
 };
 use crate::Result;
 use crate::data::{Content, Dataset};
-use crate::linalg::{Blocks, Rng, Shape, add_product, polar, product, symmetric_product};
+use crate::linalg::{
+    Blocks, Precision, Real, Rng, Shape, add_product, in_precision, polar, product,
+    symmetric_product,
+};
 use crate::manifold::{Manifold, Point, Stiefel, Tangent, riemannian_hessian};
 
 pub fn kind() -> TaskKind {
@@ -89,16 +92,16 @@ impl Pairs {
     }
 
     /// The loss, and its gradient 2 mean x(Mᵀx − t)ᵀ.
-    fn evaluate(&self, point: &Point, batch: &[usize]) -> (f64, Blocks) {
+    fn evaluate<T: Real>(&self, point: &Blocks<T>, batch: &[usize]) -> (f64, Blocks) {
         let share = (batch.len() as f64).recip();
-        let (mut loss, mut gradient) = (0.0, Blocks::zeros(point.shape()));
+        let (mut loss, mut gradient) = (0.0, Blocks::<T>::zeros(point.shape()));
         for chunk in batch.chunks(CHUNK) {
-            let x = pick(&self.samples, chunk);
-            let residuals = product(&x, point) - &pick(&self.targets, chunk);
+            let x = pick_in(&self.samples, chunk);
+            let residuals = product(&x, point).converted() - &pick(&self.targets, chunk);
             loss += residuals.dot(&residuals);
-            add_product(&mut gradient, 2.0 * share, x.t(), &residuals);
+            add_product(&mut gradient, 2.0 * share, x.t(), &residuals.converted());
         }
-        (share * loss, gradient)
+        (share * loss, gradient.converted())
     }
 
     /// UVᵀ, where Σ xtᵀ = UΣVᵀ.
@@ -126,7 +129,7 @@ impl Task for Procrustes {
     }
 
     fn euclidean_gradient(&self, point: &Point, batch: &[usize]) -> (f64, Blocks) {
-        self.train.evaluate(point, batch)
+        in_precision!(Precision::working(), T => self.train.evaluate::<T>(&point.view(), batch))
     }
 
     fn hessian<'a>(&'a self, point: &'a Point, batch: &'a [usize]) -> Option<HessianProduct<'a>> {

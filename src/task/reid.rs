@@ -10,7 +10,7 @@ use super::pairs::{Contrastive, Embedding, unit_spread};
 use super::{Options, Problem, Scores, TaskKind, TaskOption, TestSplit};
 use crate::Result;
 use crate::data::Dataset;
-use crate::linalg::{Blocks, Shape, product};
+use crate::linalg::{Blocks, Real, Shape, product};
 use crate::manifold::Point;
 
 pub fn kind() -> TaskKind {
@@ -47,7 +47,7 @@ fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
     let head =
         Projection { pairs: Contrastive::new(&features)?, retrieval: retrieval.into(), test };
     let manifold = stiefel_unless(options.switch("unconstrained"), Shape::matrix(dimension, rank));
-    let mut problem = Problem::new(Linear { manifold, features, head });
+    let mut problem = Problem::new(Linear::new(manifold, features, head));
     problem.notices.extend((unmatched > 0).then(|| {
         format!(
             "{}: left out {unmatched} of {count} queries, which have no match{lack} in the gallery",
@@ -60,12 +60,12 @@ fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
 impl Head for Projection {
     const PAIRS: bool = true;
 
-    fn loss(
+    fn loss<T: Real>(
         &self,
         features: &Features,
-        part: &Projected,
+        part: &Projected<T>,
         with_gradient: bool,
-    ) -> (f64, Option<Blocks>) {
+    ) -> (f64, Option<Blocks<T>>) {
         let labels = features.labels();
         self.pairs.loss(
             Embedding::of(&part.z),

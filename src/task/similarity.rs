@@ -1,5 +1,7 @@
 //! A Mahalanobis metric that draws each class together and pushes the others away.
 
+use std::borrow::Cow;
+
 use super::features::Features;
 use super::linear::{Head, Linear, Projected};
 use super::neighbours::nearest_neighbour_accuracy;
@@ -8,7 +10,7 @@ use super::precision::rounding;
 use super::{Optimum, Options, Problem, Scores, Strategy, Task, TaskKind, TaskOption};
 use crate::Result;
 use crate::data::Dataset;
-use crate::linalg::{Blocks, Eigen, Rng, Shape};
+use crate::linalg::{Blocks, Eigen, Real, Rng, Shape};
 use crate::manifold::{Euclidean, Geometry, Manifold, Point, Spd};
 
 pub fn kind() -> TaskKind {
@@ -37,27 +39,35 @@ fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
         (true, side) => Box::new(Euclidean::symmetric(side)),
         (false, side) => Box::new(Spd::new(1, side)),
     };
-    Ok(Problem::new(Linear { manifold, features, head }))
+    Ok(Problem::new(Linear::new(manifold, features, head)))
 }
 
 impl Mahalanobis {
-    fn embedding<'a>(&self, part: &'a Projected) -> Embedding<'a> {
-        Embedding { left: &part.z, right: if self.unconstrained { &part.x } else { &part.z } }
+    /// The right side of the [`Embedding`] whose left side is the projections.
+    fn right_side<'a, T: Real>(
+        &self,
+        features: &Features,
+        part: &'a Projected<T>,
+    ) -> Cow<'a, Blocks<T>> {
+        match self.unconstrained {
+            true => Cow::Owned(features.gather_in(part.samples)),
+            false => Cow::Borrowed(&part.z),
+        }
     }
 }
 
 impl Head for Mahalanobis {
     const PAIRS: bool = true;
 
-    fn loss(
+    fn loss<T: Real>(
         &self,
         features: &Features,
-        part: &Projected,
+        part: &Projected<T>,
         with_gradient: bool,
-    ) -> (f64, Option<Blocks>) {
+    ) -> (f64, Option<Blocks<T>>) {
         let labels = features.labels();
         let (loss, cotangent) = self.pairs.loss(
-            self.embedding(part),
+            Embedding { left: &part.z, right: &self.right_side(features, part) },
             |k| labels[part.samples[k]],
             with_gradient,
             part.is_off_clock,
@@ -80,7 +90,10 @@ impl Head for Mahalanobis {
             .ok();
         let accuracy = nearest_neighbour_accuracy(
             (&queries.z, test.labels()),
-            (head.embedding(&gallery), features.labels()),
+            (
+                Embedding { left: &gallery.z, right: &head.right_side(features, &gallery) },
+                features.labels(),
+            ),
             test.is_tested_on_itself(),
         );
         Scores { test_loss, accuracy: Some(accuracy), metrics: Vec::new() }

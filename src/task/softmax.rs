@@ -40,7 +40,7 @@ fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
     let manifold =
         stiefel_unless(options.switch("unconstrained"), Shape::matrix(dimension, classes));
     let length = (features.squared_norms().iter().sum::<f64>() / features.count() as f64).sqrt();
-    Ok(Problem::new(Linear { manifold, features, head: CrossEntropy { length } }))
+    Ok(Problem::new(Linear::new(manifold, features, CrossEntropy { length })))
 }
 
 /// The index of the first largest value.
@@ -99,15 +99,18 @@ impl Head for CrossEntropy {
         task.features.class_names(task.manifold.shape().cols)
     }
 
-    fn loss(
+    fn loss<T: Real>(
         &self,
         features: &Features,
-        part: &Projected,
+        part: &Projected<T>,
         _with_gradient: bool,
-    ) -> (f64, Option<Blocks>) {
+    ) -> (f64, Option<Blocks<T>>) {
         let (labels, share) = (features.labels(), (part.batch_size as f64).recip());
-        let (loss, cotangent) = cross_entropy(&part.z, |k| labels[part.samples[k]], share);
-        (share * loss, Some(cotangent))
+        let (loss, cotangent) = cross_entropy(&part.z.view(), |k| labels[part.samples[k]], share);
+        // Subnormal numbers would slow the products that follow.
+        let flushed =
+            |entry: f64| if entry.abs() < T::TINY.into() { T::ZERO } else { T::of(entry) };
+        (share * loss, Some(cotangent.map(flushed)))
     }
 
     /// A test sample of a class that training lacks counts as wrong, and has no loss.

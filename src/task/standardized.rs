@@ -4,7 +4,7 @@ use super::features::Features;
 use super::kind::require;
 use crate::Result;
 use crate::data::Dataset;
-use crate::linalg::{Blocks, Shape, product, symmetric_product, vectorized};
+use crate::linalg::{Blocks, Real, Shape, product, symmetric_product, vectorized};
 
 /// A direction with less than this share of the largest variance is taken for the rounding error
 /// of collinear columns, as files with six or seven digits leave it.
@@ -71,8 +71,17 @@ pub fn all(rows: &Blocks) -> Vec<usize> {
 
 /// Some rows, as one matrix.
 pub fn pick(rows: &Blocks, chosen: &[usize]) -> Blocks {
+    pick_in(rows, chosen)
+}
+
+/// The same in any precision.
+pub fn pick_in<T: Real>(rows: &Blocks, chosen: &[usize]) -> Blocks<T> {
     let mut picked = Blocks::scratch(Shape::matrix(chosen.len(), rows.shape().cols));
-    picked.rows_mut().zip(chosen).for_each(|(out, &row)| out.copy_from_slice(rows.row(row)));
+    vectorized! {
+        for (out, &row) in picked.rows_mut().zip(chosen) {
+            out.iter_mut().zip(rows.row(row)).for_each(|(out, &entry)| *out = T::of(entry));
+        }
+    }
     picked
 }
 

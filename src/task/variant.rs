@@ -1,11 +1,13 @@
-//! `--geometry` and `--retraction`, which every task takes without declaring them.
+//! `--geometry`, `--retraction` and `--precision`, which every task takes without declaring them.
 
 use std::sync::{Arc, LazyLock};
 
+use super::single::Effect;
 use super::{
-    HessianProduct, Optimum, Options, Sampling, Scores, Solution, Strategy, Task, TaskOption,
+    HessianProduct, Optimum, Options, Problem, Sampling, Scores, Solution, Strategy, Task,
+    TaskOption,
 };
-use crate::linalg::{Blocks, Rng};
+use crate::linalg::{Blocks, Precision, Rng};
 use crate::manifold::{Manifold, Point, Tangent, Variant, forward};
 use crate::{Error, Result};
 
@@ -22,21 +24,50 @@ const CHOICES: [Choice; 2] = [
     ),
 ];
 
-pub static OPTIONS: LazyLock<[TaskOption; 2]> = LazyLock::new(|| {
-    CHOICES.map(|(name, help, values)| {
+pub static OPTIONS: LazyLock<[TaskOption; 3]> = LazyLock::new(|| {
+    let [geometry, retraction] = CHOICES.map(|(name, help, values)| {
         TaskOption::choice(name, help, &Vec::from_iter(values.iter().map(|value| value.0)))
-    })
+    });
+    let help = "The precision of a step's products. Results are scored in f64 [default: f64]";
+    [geometry, retraction, TaskOption::choice("precision", help, &["f64", "f32"])]
 });
 
-/// Moves a task to the manifold that the options choose.
-pub fn apply(task: &mut Arc<dyn Task>, options: &Options) -> Result<()> {
-    let manifold = choose(task.manifold(), options)?;
-    if manifold.is_some() {
-        let (default, _) = Variant::GEOMETRIES[0];
-        let has_own_metric = options.choice("geometry").is_none_or(|name| name == default);
-        *task = Arc::new(Varied { task: task.clone(), manifold, has_own_metric });
+/// Moves a problem to the manifold and the precision that the options choose.
+pub fn apply(mut problem: Problem, options: &Options) -> Result<Problem> {
+    let precision = precision(&mut problem, options)?;
+    let (default, _) = Variant::GEOMETRIES[0];
+    let has_own_metric = options.choice("geometry").is_none_or(|name| name == default);
+    for task in problem.instances.iter_mut().chain(&mut problem.practice) {
+        let manifold = choose(task.manifold(), options)?;
+        if manifold.is_some() || precision != Precision::F64 {
+            *task = Arc::new(Varied { task: task.clone(), manifold, has_own_metric, precision });
+        }
     }
-    Ok(())
+    Ok(problem)
+}
+
+/// The precision that is asked for, if it makes any difference to the problem.
+fn precision(problem: &mut Problem, options: &Options) -> Result<Precision> {
+    if options.choice("precision") != Some("f32") {
+        return Ok(Precision::F64);
+    }
+    match Effect::on(problem.task()) {
+        Effect::Rounding => Ok(Precision::F32),
+        Effect::None => {
+            let notice = "this problem has no products that f32 would speed up, so it runs in f64";
+            problem.notices.push(notice.into());
+            Ok(Precision::F64)
+        }
+        Effect::Harm => Err(Error::input(
+            "f32 has too little range or too few digits for this data. Rescale it nearer to 1, or \
+             leave out --precision f32",
+        )),
+    }
+}
+
+/// The same task with its runs in single precision.
+pub fn in_single_precision(task: Arc<dyn Task>) -> impl Task {
+    Varied { task, manifold: None, has_own_metric: true, precision: Precision::F32 }
 }
 
 fn choose(own: &dyn Manifold, options: &Options) -> Result<Option<Arc<dyn Manifold>>> {
@@ -62,11 +93,16 @@ struct Varied {
     manifold: Option<Arc<dyn Manifold>>,
     /// Whether the task's Riemannian gradients and Hessians still hold.
     has_own_metric: bool,
+    precision: Precision,
 }
 
 impl Task for Varied {
     fn manifold(&self) -> &dyn Manifold {
         self.manifold.as_deref().unwrap_or_else(|| self.task.manifold())
+    }
+
+    fn precision(&self) -> Precision {
+        self.precision
     }
 
     fn gradient(&self, point: &Point, batch: &[usize]) -> (f64, Tangent) {
@@ -100,7 +136,8 @@ impl Task for Varied {
     fn optimum(&self) -> Optimum {
         match self.task.optimum() {
             Optimum::Convex | Optimum::Unknown if self.manifold.is_some() => {
-                let own = Self { task: self.task.clone(), manifold: None, has_own_metric: true };
+                let own =
+                    Self { task: self.task.clone(), manifold: None, has_own_metric: true, ..*self };
                 Optimum::SameAs(Box::new(own))
             }
             optimum => optimum,

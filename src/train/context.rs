@@ -8,13 +8,13 @@ use rayon::prelude::*;
 
 use super::checkpoint::Origin;
 use super::recipe::Recipe;
-use crate::linalg::{Blocks, Rng, rng};
+use crate::linalg::{Blocks, Precision, Rng, rng};
 use crate::manifold::{Manifold, Point, Tangent};
 use crate::optimizer::learned::{self, Architecture, Model};
 use crate::optimizer::{Budget, Method, Settings};
 use crate::run::{Arena, Reference, Run};
 use crate::task::{Sampling, Task};
-use crate::{Error, Result};
+use crate::{Error, Fingerprint, Result};
 
 /// The runs of a validation.
 pub const VALIDATION_RUNS: usize = 4;
@@ -60,7 +60,7 @@ impl<'a> Context<'a> {
             horizon,
             allowance: origin.allowance as f64,
             seed: origin.seed,
-            method: learned::method(),
+            method: learned::method().fingerprint(Fingerprint::BuiltIn),
             work,
         })
     }
@@ -99,7 +99,9 @@ impl<'a> Context<'a> {
     pub fn objective(&self, model: Model, seed: u64) -> f64 {
         let settings = Settings::default().with_weights(model);
         let worst = log_gap(&self.arena.reference, f64::INFINITY);
-        self.arena.assess_one(&self.method, &settings, seed).cost.min(worst)
+        let rehearsed = self.arena.rehearse(&self.method, &settings, seed);
+        let assess = || self.arena.assess_one(&self.method, &settings, seed);
+        rehearsed.unwrap_or_else(assess).cost.min(worst)
     }
 
     /// The mean objective on seeds that no meta-step uses.
@@ -157,6 +159,14 @@ impl Task for Counted {
 
     fn gradient(&self, point: &Point, batch: &[usize]) -> (f64, Tangent) {
         self.charged(batch).gradient(point, batch)
+    }
+
+    fn loss(&self, point: &Point, batch: &[usize]) -> f64 {
+        self.task.loss(point, batch)
+    }
+
+    fn precision(&self) -> Precision {
+        self.task.precision()
     }
 
     fn train_loss(&self, point: &Point) -> f64 {

@@ -33,6 +33,14 @@ pub fn plan(context: &Context) -> Vec<(Stage, usize)> {
     planned.filter(|(_, steps)| *steps > 0).collect()
 }
 
+/// Whether a stage ends once it has levelled off. A length that the user gives is kept, and so is
+/// that of a scheme on its own, which is there to be compared with others at equal work.
+pub fn may_end_early(context: &Context, stage: Stage) -> bool {
+    context.recipe.scheme.is_none()
+        && context.recipe.outer_steps.is_none()
+        && stage != Stage::Select
+}
+
 /// The meta-steps between validations.
 pub fn round_length(context: &Context, stage: Stage) -> usize {
     match stage {

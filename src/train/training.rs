@@ -17,6 +17,10 @@ use crate::tune::Tuned;
 
 /// A round is a setback if it ends at this many times the best gap before it.
 const SETBACK: f64 = 4.0;
+/// A round gains if it lowers the logarithm of the best gap by this much.
+const MIN_GAIN: f64 = 0.05;
+/// A stage has levelled off after this share of its rounds in a row without a gain, or two if more.
+const PATIENCE: f64 = 1.0 / 3.0;
 /// A round may take up to this many times the work that is planned for it.
 const OVERRUN: f64 = 2.0;
 
@@ -112,14 +116,32 @@ impl Training<'_> {
 fn next_round(context: &Context, plan: &[(Stage, usize)], log: &[LogEntry]) -> Option<Round> {
     let mut first = 1;
     for &(stage, length) in plan {
-        let done = log.len() - first;
-        if done < length {
-            let steps = done..length.min(done + stages::round_length(context, stage));
+        let done =
+            log[first..].iter().take(length).take_while(|entry| entry.stage == stage).count();
+        let round_length = stages::round_length(context, stage);
+        let patience = ((PATIENCE * (length / round_length) as f64) as usize).max(2);
+        let has_levelled_off = stages::may_end_early(context, stage)
+            && rounds_without_gain(&log[..first + done], first) >= patience;
+        if done < length && !has_levelled_off {
+            let steps = done..length.min(done + round_length);
             return Some(Round { stage, first, steps, length, setbacks: setbacks(log, first) });
         }
-        first += length;
+        first += done;
     }
     None
+}
+
+/// The latest rounds since meta-step `first` that have brought no [gain](MIN_GAIN).
+fn rounds_without_gain(log: &[LogEntry], first: usize) -> usize {
+    let validations = |log: &[LogEntry]| Vec::from_iter(log.iter().filter_map(|e| e.validation));
+    let mut to_beat = validations(&log[..first]).into_iter().fold(f64::INFINITY, f64::min);
+    validations(&log[first..]).into_iter().fold(0, |rounds, validation| {
+        if validation >= to_beat - MIN_GAIN {
+            return rounds + 1;
+        }
+        to_beat = validation;
+        0
+    })
 }
 
 fn share_done(context: &Context, plan: &[(Stage, usize)], log: &[LogEntry]) -> f64 {
@@ -179,5 +201,12 @@ mod tests {
         let log = [Some(-1.0), Some(3.0), Some(-4.0), None, Some(-3.0), Some(-2.0), Some(-2.5)]
             .map(|validation| LogEntry { validation, ..LogEntry::default() });
         assert_eq!([1, 2, 6, 7].map(|first| setbacks(&log, first)), [3, 2, 1, 0]);
+    }
+
+    #[test]
+    fn small_gains_count_once_they_add_up() {
+        let log = [Some(-1.0), Some(-1.03), None, Some(0.0), Some(-1.06), Some(-1.07)]
+            .map(|validation| LogEntry { validation, ..LogEntry::default() });
+        assert_eq!([2, 4, 5, 6].map(|end| rounds_without_gain(&log[..end], 1)), [1, 2, 0, 1]);
     }
 }

@@ -75,6 +75,8 @@ pub struct Trials<'a> {
     pub epochs: f64,
     /// The most work that one run has taken, or can take.
     run_epochs: f64,
+    /// Whether every rehearsal so far has stood. After one has not, the good ones would not either.
+    rehearses: bool,
 }
 
 impl<'a> Trials<'a> {
@@ -97,6 +99,7 @@ impl<'a> Trials<'a> {
             seconds: 0.0,
             epochs: 0.0,
             run_epochs,
+            rehearses: true,
         }
     }
 
@@ -162,14 +165,18 @@ impl<'a> Trials<'a> {
         let Space { arena, method, .. } = self.space;
         let run = |&(index, seed): &(usize, u64)| {
             let (clock, tried) = (Instant::now(), &self.tried[index]);
-            let outcome = guarded(|| arena.assess(method, &tried.settings, seed));
+            let rehearse = || guarded(|| arena.rehearse(method, &tried.settings, seed)).ok()?;
+            let rehearsed = self.rehearses.then(rehearse).flatten();
+            let assess = || guarded(|| arena.assess(method, &tried.settings, seed));
+            let outcome = rehearsed.map_or_else(assess, Ok);
             if tried.runs.is_empty() {
                 (self.on_trial)();
             }
-            (outcome, clock.elapsed().as_secs_f64())
+            (outcome, rehearsed.is_some(), clock.elapsed().as_secs_f64())
         };
         let outcomes: Vec<_> = runs.par_iter().with_max_len(1).map(run).collect();
-        for (&(index, _), (outcome, seconds)) in runs.iter().zip(outcomes) {
+        for (&(index, _), (outcome, was_rehearsed, seconds)) in runs.iter().zip(outcomes) {
+            self.rehearses &= was_rehearsed;
             let epochs = outcome.as_ref().map_or(self.run_epochs, |run| run.epochs);
             (self.seconds, self.epochs) = (self.seconds + seconds, self.epochs + epochs);
             self.run_epochs = self.run_epochs.max(epochs);

@@ -189,3 +189,31 @@ fn long_work_says_so_before_it_begins() {
     child.kill().and(child.wait()).unwrap();
     assert_says(&before_work.concat(), &["This will take roughly", "--trials"]);
 }
+
+#[test]
+fn single_precision_is_a_case_of_its_own_with_its_own_floor() {
+    let home = Home::new();
+    home.run(&format!("{SMALL} --optimizers rsgd --lr 0.1 --precision f64,f32 --out flags"));
+    let rows = home.rows("flags/summary.csv");
+    let [double, single] = ["precision=f64", "precision=f32"].map(|variant| {
+        let row = rows.iter().find(|row| row["variant"] == variant).unwrap();
+        ["gap", "gap_floor"].map(|name| row[name].parse::<f64>().unwrap())
+    });
+    assert!(single[0] != double[0] && (single[0] / double[0] - 1.0).abs() < 1e-3);
+    assert!(double[1] < 1e-11 && (1e-8..1e-5).contains(&single[1]));
+    home.write(
+        "s.toml",
+        "tasks = ['pca']\ndata = ['synthetic:n=400,d=8']\nranks = [2]\nseeds = 2\n\
+         optimizers = ['rsgd']\nlr = 0.1\nprecision = 'f32'",
+    );
+    home.run("sweep s.toml --out file");
+    assert_eq!(home.figure("file", "rsgd", "gap"), single[0]);
+    home.refuses("solve --task pca --data segment --precision f32", &["solving is in f64"]);
+}
+
+#[test]
+fn training_starts_from_the_tuning_of_the_row_of_rsgd() {
+    let home = Home::new();
+    home.run(&format!("{SMALL} --optimizers rsgd,rmo --trials 8 --epochs 30 --out both"));
+    assert_eq!(home.figure("both", "rmo", "tuning_s"), home.figure("both", "rsgd", "tuning_s"));
+}

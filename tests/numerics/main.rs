@@ -2,13 +2,16 @@
 
 mod allocation;
 mod estimation;
+mod geometries;
 mod linalg;
 mod manifolds;
 mod optimizers;
+mod precision;
 mod pretrained;
 mod references;
 mod runs;
 mod solve;
+mod sparse;
 mod structured;
 mod synthetic;
 mod tasks;

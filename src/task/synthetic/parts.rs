@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rand::RngExt;
 use rand::seq::SliceRandom;
+use rayon::prelude::*;
 
 use crate::data::{Content, SampleShape, Samples, Split, Values};
 use crate::linalg::{Blocks, Rng, Shape, vectorized};
@@ -45,26 +46,29 @@ impl Rotation {
     pub fn apply(&self, mut rows: Blocks) -> Blocks {
         /// Rows that are turned together, one in each SIMD lane.
         const LANES: usize = 16;
-        let mut columns = vec![[0.0; LANES]; self.dimension];
-        for group in rows.chunks_mut(LANES * self.dimension) {
-            for (lane, row) in group.chunks(self.dimension).enumerate() {
-                columns.iter_mut().zip(row).for_each(|(column, &value)| column[lane] = value);
-            }
-            vectorized! {
-                for &([i, j], (sin, cos)) in &self.turns {
-                    let (a, b) = (columns[i], columns[j]);
-                    for lane in 0..LANES {
-                        columns[i][lane] = cos * a[lane] - sin * b[lane];
-                    }
-                    for lane in 0..LANES {
-                        columns[j][lane] = sin * a[lane] + cos * b[lane];
+        let groups = rows.par_chunks_mut(LANES * self.dimension);
+        groups.for_each_init(
+            || vec![[0.0; LANES]; self.dimension],
+            |columns, group| {
+                for (lane, row) in group.chunks(self.dimension).enumerate() {
+                    columns.iter_mut().zip(row).for_each(|(column, &value)| column[lane] = value);
+                }
+                vectorized! {
+                    for &([i, j], (sin, cos)) in &self.turns {
+                        let (a, b) = (columns[i], columns[j]);
+                        for lane in 0..LANES {
+                            columns[i][lane] = cos * a[lane] - sin * b[lane];
+                        }
+                        for lane in 0..LANES {
+                            columns[j][lane] = sin * a[lane] + cos * b[lane];
+                        }
                     }
                 }
-            }
-            for (lane, row) in group.chunks_mut(self.dimension).enumerate() {
-                columns.iter().zip(row).for_each(|(column, value)| *value = column[lane]);
-            }
-        }
+                for (lane, row) in group.chunks_mut(self.dimension).enumerate() {
+                    columns.iter().zip(row).for_each(|(column, value)| *value = column[lane]);
+                }
+            },
+        );
         rows
     }
 

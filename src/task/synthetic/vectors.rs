@@ -1,5 +1,9 @@
 //! Gaussian vectors: with a given spectrum, or in classes.
 
+use rand::RngExt;
+use rand_distr::StandardNormal;
+use rayon::prelude::*;
+
 use super::keys::{Generator, Key, Keys};
 use super::parts::{Rotation, deviations, labels, vector_samples};
 use crate::data::Content;
@@ -83,25 +87,30 @@ fn spectrum(keys: &Keys) -> Result<Content> {
     let mut standard = with_tails(Blocks::gaussian(shape, &mut keys.rng("samples")), keys);
     // With fewer samples, whitening would be ill-conditioned or impossible.
     if count >= 2 * dimension {
-        let white = whitened(standard.row_range(0..count));
-        standard[..white.len()].copy_from_slice(&white);
+        whiten(&mut standard, count);
     }
-    let noise = Blocks::gaussian(shape, &mut keys.rng("noise"));
-    let rows = scale_columns(standard, &deviations)
-        .plus(keys["noise"] * deviations[dimension - 1], &noise);
+    let (noise, mut rng) = (keys["noise"] * deviations[dimension - 1], keys.rng("noise"));
+    let mut rows = scale_columns(standard, &deviations);
+    rows.iter_mut().for_each(|value| *value = noise.mul_add(rng.sample(StandardNormal), *value));
     Ok(vector_samples(&rotation(keys).apply(rows), None, keys.test_count()))
 }
 
-/// The rows with a mean of exactly 0 and a covariance of exactly I. Otherwise chance would move the
-/// eigenvalues by more than a small gap between them.
-fn whitened(mut rows: Blocks) -> Blocks {
-    let share = (rows.shape().rows as f64).recip();
-    let mean = product(&Blocks::filled(Shape::matrix(1, rows.shape().rows), share), &rows);
+/// Gives the first `count` rows a mean of exactly 0 and a covariance of exactly I. Otherwise chance
+/// would move the eigenvalues by more than a small gap between them.
+fn whiten(all: &mut Blocks, count: usize) {
+    /// Rows in one product.
+    const PART: usize = 4096;
+    let (mut rows, share) = (all.row_range(0..count), (count as f64).recip());
+    let mean = product(&Blocks::filled(Shape::matrix(1, count), share), &rows);
     for row in rows.rows_mut() {
         row.iter_mut().zip(mean.iter()).for_each(|(value, mean)| *value -= mean);
     }
-    let factor = cholesky(&(symmetric_product(rows.t(), &rows) * share));
-    product(&rows, inverse(&factor).t())
+    let whitener = inverse(&cholesky(&(symmetric_product(rows.t(), &rows) * share)));
+    let parts = all[..rows.len()].par_chunks_mut(PART * mean.len()).enumerate();
+    parts.for_each(|(k, part)| {
+        let own = rows.row_range(k * PART..count.min((k + 1) * PART));
+        part.copy_from_slice(&product(&own, whitener.t()));
+    });
 }
 
 fn classes(keys: &Keys) -> Result<Content> {
