@@ -24,7 +24,7 @@ ci:
 micro filter="":
     cargo bench --bench kernels --bench steps -- {{ filter }}
 
-# Time rmo beside Geoopt and Pymanopt, or with `--jax` beside JAX: `headline`, `wide` or `dense`
+# Time rmo beside Geoopt and Pymanopt, or with `--jax` beside JAX: `headline`, `wide`, `tasks` or `dense`
 peers *arguments: build python
     env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 \
         .venv/bin/python benchmarks/peers/compare.py {{ arguments }}
@@ -39,6 +39,10 @@ python-steps *files: python
 means *flags: build python
     env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 \
         .venv/bin/python benchmarks/peers/means.py {{ flags }}
+
+# Time each task with each of its sizes ten times as large
+scale *arguments: build
+    python3 benchmarks/scale.py {{ arguments }}
 
 # Time rtr beside Pymanopt's trust regions
 trust-regions *tasks: build python
@@ -100,6 +104,10 @@ weights: build python
 # Set RMO beside the baselines in three independent trainings
 trainings: build
     python3 benchmarks/paper/trainings.py
+
+# Measure the derivatives of the paper's Fig. 5
+derivatives: build python
+    .venv/bin/python benchmarks/paper/derivatives.py
 
 # Rerun the paper's experiments, or the named ones, into results/paper
 reproduce *names: build

@@ -37,7 +37,7 @@ fn retractions(criterion: &mut Criterion) {
         criterion.bench_function(&format!("polar/{shape}"), |timer| timer.iter(|| polar(&moved)));
     }
     for shape in [Shape::new(20, 5, 5), Shape::matrix(128, 128)] {
-        let step = Blocks::gaussian(shape, rng).symmetrized();
+        let step = Blocks::<f64>::gaussian(shape, rng).symmetrized();
         criterion.bench_function(&format!("exp/{shape}"), |timer| timer.iter(|| exp(0.01, &step)));
     }
 }

@@ -25,7 +25,7 @@ USUAL: dict[str, Sizes] = {
     "eigenvector": {"n": 10_000, "d": 784, "--rank": 1},
     "clustering": {"n": 3584, "d": 5, "classes": 28},
     "barycenter": {"n": 2700, "d": 8},
-    "faces": {"n": 280, "d": 1024, "classes": 40},
+    "faces": {"n": 400, "d": 1024, "classes": 40},
     "texture": {"n": 1344, "d": 280, "classes": 28},
     "similarity": {"n": 1500, "d": 128, "classes": 10},
     "reid": {**FEATURES, "--rank": 12},

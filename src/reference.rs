@@ -10,13 +10,13 @@ use std::time::Instant;
 use rayon::prelude::*;
 
 use crate::linalg::Precision;
-use crate::manifold::{Geometry, Point};
+use crate::manifold::{Part, Point};
 use crate::optimizer::{Method, Settings, Stop, rlbfgs};
 use crate::run::{Reference, start};
 use crate::solve::anderson::{self, Iterate};
 use crate::solve::descent::Descent;
 use crate::solve::{CERTIFIED, built_in};
-use crate::task::{Optimum, Sampling, Strategy, Task};
+use crate::task::{Optimum, Strategy, Task};
 use crate::{Error, Result};
 
 /// Searches for an optimum that may be a local one.
@@ -77,15 +77,12 @@ pub fn find_within(tasks: &[Arc<dyn Task>], epochs: f64, announce: &dyn Fn(f64))
 fn operations(task: &dyn Task) -> f64 {
     /// What a term and a step cost however small they are, in multiplications.
     const OVERHEAD: [f64; 2] = [30.0, 1e5];
-    /// The products of d×d matrices that a matrix function takes.
-    const MATRIX_FUNCTION: usize = 10;
-    let (shape, sampling) = (task.manifold().shape(), task.sampling());
-    let per_term = match (sampling, task.manifold().geometry()) {
-        (Sampling::Pairs(_), _) => shape.cols,
-        (_, Geometry::Spd) => shape.area() * shape.cols * MATRIX_FUNCTION,
-        _ => shape.size(),
-    };
-    sampling.epoch() as f64 * (per_term as f64 + OVERHEAD[0]) + OVERHEAD[1]
+    /// The products of a point's block by a small square matrix in one step of a search.
+    const GEOMETRY_PRODUCTS: usize = 20;
+    let of_part = |Part { shape, .. }: &Part| shape.size() * shape.rows.min(shape.cols);
+    let geometry = GEOMETRY_PRODUCTS * task.manifold().parts().iter().map(of_part).sum::<usize>();
+    let terms = task.sampling().epoch() as f64 * (task.term_operations() + OVERHEAD[0]);
+    terms + geometry as f64 + OVERHEAD[1]
 }
 
 fn timed_loss(task: &dyn Task, point: &Point) -> (f64, f64) {

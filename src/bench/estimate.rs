@@ -8,7 +8,7 @@ use super::records::{self, Prepared};
 use super::registry::Preparation;
 use super::{sensitivity, trainer, tuning};
 use crate::optimizer::{Budget, Family, Settings, Workload, rsgd};
-use crate::run::Run;
+use crate::run::{Run, evaluation_epochs};
 use crate::task::Problem;
 
 /// Work that takes longer than this many seconds is announced.
@@ -18,11 +18,9 @@ const PROBE: (u64, f64) = (8, 0.05);
 /// The average optimizer's step, as a multiple of plain SGD's.
 const TYPICAL_STEP: f64 = 1.3;
 /// The same for a step in training, which runs a network and validates as it goes.
-const TRAINING_STEP: f64 = 2.5;
+const TRAINING_STEP: f64 = 1.8;
 /// The runs in an average tuning trial: most settings are ruled out on their first seed.
-const RUNS_PER_TRIAL: f64 = 1.5;
-/// The epochs that evaluating a run's curve costs: about one for each of its points.
-const EVALUATION_EPOCHS: f64 = 30.0;
+const RUNS_PER_TRIAL: f64 = 1.2;
 
 /// Times a few steps of plain SGD.
 pub fn pace(problem: &Problem, workload: Workload) -> Pace {
@@ -45,7 +43,9 @@ pub fn pace(problem: &Problem, workload: Workload) -> Pace {
         })
     });
     let instances = (problem.instances.len(), problem.practice.len());
-    Pace { step: if step.is_finite() { step } else { 0.0 }, batches_per_epoch, instances }
+    let step = if step.is_finite() { step } else { 0.0 };
+    let evaluation = evaluation_epochs(problem.task()) * batches_per_epoch * step;
+    Pace { step, evaluation, batches_per_epoch, instances }
 }
 
 /// Seconds on the clock, by the kind of work.
@@ -72,12 +72,11 @@ impl Estimate {
                 .for_each(|entrant| estimate.add_preparation(context, entry, entrant, threads));
         }
         for (entry, seeds) in due {
-            let Pace { step, batches_per_epoch, instances: (instances, _) } = entry.pace;
+            let Pace { evaluation, instances: (instances, _), .. } = entry.pace;
             for entrant in entry.runners().filter(|entrant| !entrant.direct) {
                 let count = (records::missing_seeds(&*context.archive, plan, entrant, seeds).len()
                     * instances) as f64;
-                let (run, evaluation) =
-                    (run_seconds(entry, entrant), EVALUATION_EPOCHS * batches_per_epoch * step);
+                let run = run_seconds(entry, entrant);
                 estimate.running += count * (run * plan.repeats as f64 + evaluation / threads);
                 if plan.sensitivity {
                     estimate.sensitivity +=
@@ -97,7 +96,7 @@ impl Estimate {
     ) {
         let is_due = context.archive.record::<Prepared>(&entrant.key).is_none();
         let Some(contender) = context.contender(entrant).filter(|_| is_due) else { return };
-        let (plan, Pace { step, batches_per_epoch, instances: (_, instances) }) =
+        let (plan, Pace { step, batches_per_epoch, instances: (_, instances), .. }) =
             (context.plan(), entry.pace);
         let effort = plan.effort.map(|epochs| epochs * batches_per_epoch * step);
         match contender.preparation {

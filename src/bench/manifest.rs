@@ -82,6 +82,8 @@ pub struct Entry {
 pub(super) struct Pace {
     /// A step on one batch.
     pub step: f64,
+    /// The seconds that one core takes to evaluate a run.
+    pub evaluation: f64,
     /// The batches in an epoch.
     pub batches_per_epoch: f64,
     /// The instances that a reported run covers, and those that a tuning trial does.

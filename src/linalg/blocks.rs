@@ -303,8 +303,9 @@ impl<T: Real> Blocks<T> {
         let mut dots = Self::scratch(Shape::new(self.shape.count, 1, 1));
         vectorized! {
             with_short_length!(self.shape.area(), |area| {
-                for (index, out) in dots.iter_mut().enumerate() {
-                    *out = dot(&self[index * area..][..area], &other[index * area..][..area]);
+                let pairs = self.chunks_exact(area).zip(other.chunks_exact(area));
+                for (out, (a, b)) in dots.iter_mut().zip(pairs) {
+                    *out = dot(a, b);
                 }
             })
         }

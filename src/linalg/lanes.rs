@@ -84,15 +84,19 @@ pub fn orthogonalize_in_single(rows: &mut [Lanes], squares: &mut [Lanes], tolera
     let inverse_size = each(|lane| size[lane].recip());
     let mut scratch = Blocks::<f32>::scratch(Shape::matrix(rows.len() + squares.len(), LANES));
     let (narrow_rows, narrow_squares) = scratch.as_chunks_mut().0.split_at_mut(rows.len());
-    for (narrow, wide) in narrow_rows.iter_mut().zip(&*rows) {
-        *narrow = each(|lane| (wide[lane] * inverse_size[lane]) as f32);
-    }
+    rescale(narrow_rows, rows, &inverse_size);
     orthogonalize(narrow_rows, narrow_squares, tolerance);
-    for (wide, narrow) in rows.iter_mut().zip(&*narrow_rows) {
-        *wide = each(|lane| f64::from(narrow[lane]) * size[lane]);
-    }
-    for (wide, narrow) in squares.iter_mut().zip(&*narrow_squares) {
-        *wide = each(|lane| f64::from(narrow[lane]) * total[lane]);
+    rescale(rows, narrow_rows, &size);
+    rescale(squares, narrow_squares, &total);
+}
+
+/// Copies entries into another precision, each lane times its factor.
+#[inline(always)]
+fn rescale<T: Real, U: Real>(out: &mut [Lanes<U>], entries: &[Lanes<T>], factors: &Lanes) {
+    for (out, entry) in out.iter_mut().zip(entries) {
+        // Without this barrier the compiler vectorizes across entries, with slow gathers.
+        let entry = std::hint::black_box(entry);
+        *out = each(|lane| U::of(entry[lane].into() * factors[lane]));
     }
 }
 

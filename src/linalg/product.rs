@@ -39,6 +39,10 @@ impl<'a, T: Real> Operand<'a, T> {
         if self.transposed { Shape::new(count, cols, rows) } else { Shape::new(count, rows, cols) }
     }
 
+    fn turned(self) -> Self {
+        Self { transposed: !self.transposed, ..self }
+    }
+
     fn mat(self, index: usize) -> MatRef<'a, T> {
         let mat = self.blocks.mat(index.min(self.blocks.shape().count - 1));
         if self.transposed { mat.transpose() } else { mat }
@@ -146,6 +150,10 @@ fn multiply<T: Real>(out: &mut Blocks<T>, accum: Accum, scale: T, a: Operand<T>,
     {
         return columns(out, accum, scale, a.blocks, b.blocks);
     }
+    if count == 1 && is_thin::<T>(rows, inner, cols) {
+        let turned = product(b.turned(), a.turned()).transposed();
+        return receive(out, accum, scale, &turned);
+    }
     match (rows == cols && cols == inner).then_some(rows) {
         Some(2) => small::<T, 2>(out, accum, scale, a, b),
         Some(3) => small::<T, 3>(out, accum, scale, a, b),
@@ -162,9 +170,23 @@ fn columns<T: Real>(out: &mut Blocks<T>, accum: Accum, scale: T, a: &Blocks<T>, 
         1 => a.clone().scale_blocks(|k| b[k]).reshaped(out.shape()),
         _ => a.block_dots(b),
     };
+    receive(out, accum, scale, &terms);
+}
+
+/// Whether the rows of a product would fill so little of a SIMD register that it is faster to form
+/// its transpose.
+fn is_thin<T>(rows: usize, inner: usize, cols: usize) -> bool {
+    /// Below this, transposing the result costs more than it saves.
+    const MIN_LENGTH: usize = 32;
+    let max_cols = if size_of::<T>() < size_of::<f64>() { 15 } else { 4 };
+    (2..=max_cols).contains(&cols) && rows.min(inner) >= MIN_LENGTH
+}
+
+/// Sets `out` to `scale`·`terms`, or adds that.
+fn receive<T: Real>(out: &mut Blocks<T>, accum: Accum, scale: T, terms: &Blocks<T>) {
     match accum {
-        Accum::Replace => out.update(&terms, move |_, term| scale * term),
-        Accum::Add => out.update(&terms, move |sum, term| scale.fma(term, sum)),
+        Accum::Replace => out.update(terms, move |_, term| scale * term),
+        Accum::Add => out.update(terms, move |sum, term| scale.fma(term, sum)),
     }
 }
 

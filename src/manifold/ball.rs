@@ -103,9 +103,11 @@ impl Exponential {
     }
 
     fn end(&self, point: &Point) -> Blocks {
-        combine(&self.sum, point, |k| {
-            (self.slack[k] / self.denominator(k), self.square[k] / self.denominator(k))
-        })
+        let slacks = self.slack.zip(&self.step_slack, |a, b| a * b);
+        let inverse = slacks.zip(&self.square, |slacks, square| (slacks + square).recip());
+        let [of_sum, of_point] =
+            [&self.slack, &self.square].map(|top| top.zip(&inverse, |a, b| a * b));
+        weighted_sum([&self.sum, point], [&of_sum, &of_point])
     }
 }
 
@@ -120,6 +122,10 @@ impl Manifold for Ball {
 
     fn nearest(&self, ambient: Blocks) -> Point {
         let squares = ambient.block_dots(&ambient);
+        let outside = |&&square: &&f64| square > MAX_RADIUS * MAX_RADIUS;
+        if vectorized!(squares.iter().filter(outside).count()) == 0 {
+            return ambient;
+        }
         ambient.scale_blocks(|k| (MAX_RADIUS / squares[k].sqrt()).min(1.0))
     }
 

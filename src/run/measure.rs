@@ -11,7 +11,7 @@ use super::memory::Gauge;
 use super::{Arena, Run};
 use crate::manifold::Point;
 use crate::optimizer::{Method, Settings, Stop, classical};
-use crate::task::{Scores, Solution, Task};
+use crate::task::{Sampling, Scores, Solution, Task};
 
 /// One point of a run's curve.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -105,7 +105,8 @@ impl Trace {
         self.passed.end().0
     }
 
-    /// An evaluation for every mark and for the end. A mark that was not reached gets the end's.
+    /// An evaluation for every mark and for the end. A mark that was not reached gets the end's,
+    /// and one that is passed over gets the next one's.
     fn evaluate(&self, task: &dyn Task) -> Vec<Evaluation> {
         let evaluate = |&(stamp, ref point): &(Stamp, Point)| match point.is_finite() {
             true => {
@@ -124,8 +125,30 @@ impl Trace {
                 ..Evaluation::default()
             },
         };
-        let evaluations: Vec<Evaluation> = self.passed.points.par_iter().map(evaluate).collect();
-        (0..=MARKS.len()).map(|mark| evaluations[self.passed.index(mark)].clone()).collect()
+        let (points, stride) = (&self.passed.points, evaluation_stride(task));
+        let chosen = |k: usize| &points[(k * stride).min(points.len() - 1)];
+        let count = (points.len() - 1).div_ceil(stride) + 1;
+        let evaluations: Vec<_> = (0..count).into_par_iter().map(chosen).map(evaluate).collect();
+        let of_mark = |mark| evaluations[self.passed.index(mark).div_ceil(stride)].clone();
+        (0..=MARKS.len()).map(of_mark).collect()
+    }
+}
+
+/// About the work of evaluating a run's curve, in epochs.
+pub(crate) fn evaluation_epochs(task: &dyn Task) -> f64 {
+    let points = (MARKS.len().div_ceil(evaluation_stride(task)) + 1) as f64;
+    points * task.sampling().evaluated_share()
+}
+
+/// Every how many of a run's points are evaluated.
+fn evaluation_stride(task: &dyn Task) -> usize {
+    /// With the pairs of more samples than this, a run takes about as long as one evaluation.
+    const MANY_SAMPLES: usize = 5000;
+    const SPARSE_STRIDE: usize = 5;
+    if matches!(task.sampling(), Sampling::Pairs(count) if count > MANY_SAMPLES) {
+        SPARSE_STRIDE
+    } else {
+        1
     }
 }
 

@@ -13,6 +13,7 @@ mod rehearsal;
 pub use arena::{Arena, Assessment, Delegate, Objective};
 pub use diagnostics::Diagnostic;
 pub use marks::Stamp;
+pub(crate) use measure::evaluation_epochs;
 pub use measure::{Evaluation, Measured};
 pub use reference::{Basis, Reference};
 

@@ -6,6 +6,7 @@
 use super::{Arena, Assessment, Objective, Run};
 use crate::Fingerprint;
 use crate::linalg::Precision;
+use crate::manifold::Part;
 use crate::optimizer::{Budget, Family, Method, Settings};
 use crate::task::single::{self, Effect};
 use crate::task::variant::in_single_precision;
@@ -17,7 +18,8 @@ impl Arena {
     /// Whether rehearsals would save time here, and leave a run as it is but for rounding.
     pub(crate) fn suits_rehearsal(&self) -> bool {
         let task = self.task();
-        let is_large = || Precision::working_for(task.manifold().shape()) == Precision::F32;
+        let gains = |part: &Part| Precision::working_for(part.shape) == Precision::F32;
+        let is_large = || task.manifold().parts().iter().any(gains);
         self.tasks.len() == 1
             && task.precision() == Precision::F64
             && self.reference.is_known()

@@ -4,17 +4,17 @@ use std::sync::OnceLock;
 
 use super::features::Features;
 use super::kind::{rank, require};
+use super::leading::Leading;
 use super::moments::scatter;
 use super::precision::rounding;
-use super::standardized::pick_in;
+use super::standardized::pick;
 use super::{
     HessianProduct, Optimum, Options, Problem, Sampling, Scores, Solution, Task, TaskKind,
     TaskOption,
 };
 use crate::data::{Content, Dataset};
 use crate::linalg::{
-    Blocks, Eigen, Precision, Real, Shape, add_product, in_precision, polar, product,
-    symmetric_product,
+    Blocks, Eigen, Precision, Real, Shape, add_product, polar, product, symmetric_product,
 };
 use crate::manifold::{GeneralizedStiefel, Manifold, Point, Product, Tangent, riemannian_hessian};
 use crate::{Error, Result};
@@ -45,6 +45,8 @@ struct Cca {
     manifold: Product,
     rank: usize,
     views: [Blocks; 2],
+    /// The same in single precision, once a run needs them. Fetching a batch is most of a step.
+    single_views: OnceLock<[Blocks<f32>; 2]>,
     /// mean abᵀ of the training and of the test samples, for evaluation.
     cross: Blocks,
     test_cross: Option<Blocks>,
@@ -85,7 +87,8 @@ fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
         GeneralizedStiefel::new(&own.plus_diagonal(lambda * variance), rank)
             .map_err(|_| Error::input(format!("{view} are linearly dependent; raise --lambda")))
     };
-    let factors = [factor(&ranges[0])?, factor(&ranges[1])?];
+    let (u, v) = rayon::join(|| factor(&ranges[0]), || factor(&ranges[1]));
+    let factors = [u?, v?];
     let cross = |moment: &Blocks| {
         let raw = part(moment, &ranges[0], &ranges[1]);
         product(factors[0].whitener(), &product(&raw, factors[1].whitener()))
@@ -100,6 +103,7 @@ fn build(dataset: &Dataset, options: &Options) -> Result<Problem> {
         best: OnceLock::new(),
         rank,
         views,
+        single_views: OnceLock::new(),
         cross,
         test_cross,
     });
@@ -130,13 +134,18 @@ impl Cca {
         self.manifold.join([product(cross, &v), product(cross.t(), &u)]) * -1.0
     }
 
-    /// The loss and the Euclidean gradient of a batch, with its products in the precision `T`.
-    fn gradient_in<T: Real>(&self, point: &Point, batch: &[usize]) -> (f64, Blocks) {
+    /// The loss and the Euclidean gradient of a batch, in the precision of `views`.
+    fn gradient_on<T: Real>(
+        &self,
+        views: &[Blocks<T>; 2],
+        point: &Point,
+        batch: &[usize],
+    ) -> (f64, Blocks) {
         // As rows, the directions make products that are long in the contiguous direction.
         let directions = self.manifold.split::<2>(point).map(|part| part.transposed().converted());
         let mut sums = directions.each_ref().map(|part: &Blocks<T>| Blocks::zeros(part.shape()));
         for chunk in batch.chunks(CHUNK) {
-            let samples = self.views.each_ref().map(|view| pick_in(view, chunk));
+            let samples = views.each_ref().map(|view| pick(view, chunk));
             for (own, other) in [(0, 1), (1, 0)] {
                 let seen = product(&samples[other], directions[other].t());
                 add_product(&mut sums[own], -(batch.len() as f64).recip(), seen.t(), &samples[own]);
@@ -148,7 +157,11 @@ impl Cca {
 
     /// The leading pairs of singular vectors of mean abᵀ.
     fn leading(&self, cross: &Blocks) -> Point {
-        let u = Eigen::of(&symmetric_product(cross, cross.t())).leading(self.rank);
+        let Shape { rows, cols, .. } = cross.shape();
+        let times = |basis: &Blocks| product(cross, &product(cross.t(), basis));
+        let decompose = || Eigen::of(&symmetric_product(cross, cross.t())).leading(self.rank);
+        let u = Leading::search(times, Shape::matrix(rows, self.rank), rows.min(cols))
+            .map_or_else(decompose, |leading| leading.vectors);
         let v = polar(&product(cross.t(), &u));
         self.manifold.join([u, v])
     }
@@ -164,7 +177,13 @@ impl Task for Cca {
     }
 
     fn euclidean_gradient(&self, point: &Point, batch: &[usize]) -> (f64, Blocks) {
-        in_precision!(Precision::working(), T => self.gradient_in::<T>(point, batch))
+        let narrowed = || self.views.each_ref().map(Blocks::cast);
+        match Precision::working() {
+            Precision::F64 => self.gradient_on(&self.views, point, batch),
+            Precision::F32 => {
+                self.gradient_on(self.single_views.get_or_init(narrowed), point, batch)
+            }
+        }
     }
 
     fn hessian<'a>(&'a self, point: &'a Point, batch: &'a [usize]) -> Option<HessianProduct<'a>> {

@@ -179,8 +179,14 @@ impl Task for Completion {
 
     fn train_gradient(&self, point: &Point) -> (f64, Tangent) {
         /// Columns for one thread: enough to outweigh the projection of their gradient.
-        const COLUMNS: usize = 512;
+        const COLUMNS: usize = 128;
         mean_gradient(&self.sampling().all(), COLUMNS, |part| self.gradient(point, part))
+    }
+
+    fn term_operations(&self) -> f64 {
+        let (rank, length) =
+            (self.manifold.shape().cols, self.observed.count() / self.observed.width());
+        ((length + rank) * rank * rank) as f64
     }
 
     fn unit(&self) -> f64 {

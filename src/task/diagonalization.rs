@@ -115,6 +115,10 @@ impl Task for Diagonalization {
         mean_gradient(&self.sampling().all(), PART, |part| self.gradient(point, part))
     }
 
+    fn term_operations(&self) -> f64 {
+        3.0 * (self.manifold.shape().rows as f64).powi(3)
+    }
+
     /// The mean of ‖C‖².
     fn unit(&self) -> f64 {
         self.train.dot(&self.train) / self.train.shape().rows as f64

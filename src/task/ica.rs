@@ -9,7 +9,7 @@ use super::features::CHUNK;
 use super::kind::require;
 use super::parallel::mean_gradient;
 use super::standardized::{
-    NEGLIGIBLE_VARIANCE, PART, Standardized, all, column_sums, pick_in, scale_columns, scale_rows,
+    NEGLIGIBLE_VARIANCE, PART, Standardized, all, column_sums, pick, scale_columns, scale_rows,
 };
 use super::synthetic::{Generator, Key, Keys, Rotation, deviations, vector_samples};
 use super::{
@@ -118,7 +118,7 @@ fn evaluate<T: Real>(
 ) -> (f64, Blocks) {
     let share = (batch.len() as f64).recip();
     let (mut total, mut gradient) = (0.0, Blocks::zeros(point.shape()));
-    for z in batch.chunks(CHUNK).map(|chunk| pick_in(rows, chunk)) {
+    for z in batch.chunks(CHUNK).map(|chunk| pick(rows, chunk).converted()) {
         let (loss, tanh) = log_cosh(&product(&z, point).converted());
         total += loss;
         add_product(&mut gradient, share, z.t(), &*tanh.view());

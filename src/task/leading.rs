@@ -11,6 +11,9 @@ const TYPICAL_BLOCKS: usize = 16;
 /// The residual at which to stop, relative to the eigenvalues. Their error is about its square.
 const TOLERANCE: f64 = 1e-13;
 
+/// Removing an overlap this small from unit vectors leaves no more than rounding error.
+const SMALL_OVERLAP: f64 = 0.1;
+
 /// The largest eigenvalues of a matrix C, and their eigenvectors.
 pub struct Leading {
     /// In descending order, with one more than there are vectors if C has it.
@@ -60,10 +63,13 @@ impl Leading {
             block = images.row_range((blocks - 2) * width..(blocks - 1) * width).transposed();
             // A second pass removes the first's rounding error. A third is for a block that lay
             // within the basis, so that nothing but that error was left.
-            for _ in 0..3 {
+            for pass in 1..=3 {
                 let overlap = product(&basis, &block);
                 add_product(&mut block, -1.0, basis.t(), &overlap);
                 block = polar(&block);
+                if pass == 2 && overlap.norm() < SMALL_OVERLAP {
+                    break;
+                }
             }
             (basis, images) = (appended(&basis, &block), appended(&images, &multiply(&block)));
             if blocks < next_check.min(max_blocks) {

@@ -168,6 +168,10 @@ impl Task for LowRank {
         mean_gradient(&all, all.len().div_ceil(PARTS), |part| self.gradient(point, part))
     }
 
+    fn term_operations(&self) -> f64 {
+        (3 * self.rank * self.observed.count() / self.observed.width()) as f64
+    }
+
     /// No loss is below 0, which certifies an exact fit.
     fn suboptimality(&self, point: &Point) -> Option<f64> {
         Some(self.train_loss(point))

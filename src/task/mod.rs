@@ -65,7 +65,7 @@ pub use strategy::{FixedPoint, Strategy};
 pub use textbook::Textbook;
 
 use crate::linalg::{Blocks, Precision, Rng};
-use crate::manifold::{Manifold, Point, Tangent, join, joined_shape};
+use crate::manifold::{Geometry, Manifold, Point, Tangent, join, joined_shape};
 
 /// The built-in tasks, the paper's four first.
 pub fn built_in() -> Vec<TaskKind> {
@@ -138,6 +138,12 @@ impl Sampling {
     /// The terms of the full loss.
     pub fn epoch(self) -> u64 {
         self.work(self.count())
+    }
+
+    /// The share of those terms that evaluation goes through. Of very many pairs it takes some.
+    pub(crate) fn evaluated_share(self) -> f64 {
+        let Self::Pairs(count) = self else { return 1.0 };
+        (pairs::evaluated_groups(count).len() as f64).recip()
     }
 
     /// The batch of all samples.
@@ -242,6 +248,20 @@ pub trait Task: Send + Sync {
     fn import(&self, parts: Vec<Blocks>) -> Point {
         let manifold = self.manifold();
         manifold.import(join(joined_shape(&manifold.parts()), parts))
+    }
+
+    /// Roughly the multiplications in the gradient of one term of the loss. It sets how far a search
+    /// for the optimum may go when the comparison is brief.
+    fn term_operations(&self) -> f64 {
+        /// The products of d×d matrices that a matrix function takes.
+        const MATRIX_FUNCTION: usize = 10;
+        let shape = self.manifold().shape();
+        let operations = match (self.sampling(), self.manifold().geometry()) {
+            (Sampling::Pairs(_), _) => shape.cols,
+            (_, Geometry::Spd) => shape.area() * shape.cols * MATRIX_FUNCTION,
+            _ => shape.size(),
+        };
+        operations as f64
     }
 
     /// The size of a typical gradient, where that follows the units of the data.

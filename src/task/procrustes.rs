@@ -6,7 +6,7 @@ use super::features::{CHUNK, Features};
 use super::kind::require;
 use super::parallel::mean_gradient;
 use super::precision::rounding;
-use super::standardized::{PART, all, pick, pick_in, scale_columns};
+use super::standardized::{PART, all, pick, scale_columns};
 use super::synthetic::{Generator, Key, Keys, Rotation, deviations, vector_samples};
 use super::{
     HessianProduct, Optimum, Options, Problem, Sampling, Scores, Solution, Task, TaskKind,
@@ -96,7 +96,7 @@ impl Pairs {
         let share = (batch.len() as f64).recip();
         let (mut loss, mut gradient) = (0.0, Blocks::<T>::zeros(point.shape()));
         for chunk in batch.chunks(CHUNK) {
-            let x = pick_in(&self.samples, chunk);
+            let x = pick(&self.samples, chunk).converted();
             let residuals = product(&x, point).converted() - &pick(&self.targets, chunk);
             loss += residuals.dot(&residuals);
             add_product(&mut gradient, 2.0 * share, x.t(), &residuals.converted());

@@ -112,7 +112,7 @@ macro_rules! in_groups {
     };
     ($columns:expr, $rows:ident.$kernel:ident($factor:expr, $sum:expr), $($width:tt),*) => {{
         let mut first = 0;
-        $(while first + $width <= $columns {
+        $(while $columns - first >= $width {
             $rows.$kernel::<$width>(first, $factor, $sum);
             first += $width;
         })*

@@ -70,18 +70,9 @@ pub fn all(rows: &Blocks) -> Vec<usize> {
 }
 
 /// Some rows, as one matrix.
-pub fn pick(rows: &Blocks, chosen: &[usize]) -> Blocks {
-    pick_in(rows, chosen)
-}
-
-/// The same in any precision.
-pub fn pick_in<T: Real>(rows: &Blocks, chosen: &[usize]) -> Blocks<T> {
+pub fn pick<T: Real>(rows: &Blocks<T>, chosen: &[usize]) -> Blocks<T> {
     let mut picked = Blocks::scratch(Shape::matrix(chosen.len(), rows.shape().cols));
-    vectorized! {
-        for (out, &row) in picked.rows_mut().zip(chosen) {
-            out.iter_mut().zip(rows.row(row)).for_each(|(out, &entry)| *out = T::of(entry));
-        }
-    }
+    picked.rows_mut().zip(chosen).for_each(|(out, &row)| out.copy_from_slice(rows.row(row)));
     picked
 }
 

@@ -11,7 +11,7 @@ use super::{
     HessianProduct, Options, Problem, Sampling, Scores, Solution, Strategy, Task, TaskKind,
 };
 use crate::data::{Content, Dataset, Edge, Graph, Poses, Wanted};
-use crate::linalg::{Blocks, Rng, Shape, add_product, polar, product, vectorized};
+use crate::linalg::{Blocks, Rng, Shape, add_product, dot, polar, product, vectorized};
 use crate::manifold::{Manifold, Point, Rotations, Tangent};
 use crate::{Error, Result};
 
@@ -88,21 +88,20 @@ fn add_edges(
         for row in 0..rows {
             let at = |node: u32| (node as usize * rows + row) * side;
             let (from, to) = (&blocks[at(edge.from)..][..side], &blocks[at(edge.to)..][..side]);
-            for j in 0..side {
-                let mut entry = to[j];
-                for k in 0..side {
-                    entry = from[k].mul_add(-turn[k * side + j], entry);
-                }
-                (residual[j], square) = (weight * entry, entry.mul_add(entry, square));
+            residual.copy_from_slice(to);
+            for (factor, turn) in from.iter().zip(turn.chunks_exact(side)) {
+                residual
+                    .iter_mut()
+                    .zip(turn)
+                    .for_each(|(entry, turn)| *entry = factor.mul_add(-turn, *entry));
             }
-            out[at(edge.to)..][..side]
-                .iter_mut()
-                .zip(&*residual)
-                .for_each(|(sum, term)| *sum += term);
-            for (k, sum) in out[at(edge.from)..][..side].iter_mut().enumerate() {
-                for j in 0..side {
-                    *sum = residual[j].mul_add(-turn[k * side + j], *sum);
-                }
+            square += dot(residual, residual);
+            for (sum, entry) in out[at(edge.to)..][..side].iter_mut().zip(&*residual) {
+                *sum = weight.mul_add(*entry, *sum);
+            }
+            for (sum, turn) in out[at(edge.from)..][..side].iter_mut().zip(turn.chunks_exact(side))
+            {
+                *sum = weight.mul_add(-dot(residual, turn), *sum);
             }
         }
         total = edge.weight.mul_add(square, total);
@@ -184,6 +183,12 @@ impl Task for Synchronization {
         let degree = |node| self.adjacency.at(node).iter().map(|link| link.weight).sum();
         let norm = 4.0 * (0..count).map(degree).fold(0.0, f64::max) / edges as f64;
         rounding(self.train_loss(point), edges) + ROUNDING * norm * (count * cols) as f64
+    }
+
+    fn term_operations(&self) -> f64 {
+        /// Products this small run far below the CPU's peak.
+        const SLOWDOWN: usize = 8;
+        (SLOWDOWN * 2 * self.measured.len() * self.measured.shape().cols) as f64
     }
 
     /// The pull of one edge.

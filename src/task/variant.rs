@@ -153,6 +153,7 @@ impl Task for Varied {
         fn suboptimality(point: &Point) -> Option<f64>;
         fn solution(point: &Point) -> Solution;
         fn import(parts: Vec<Blocks>) -> Point;
+        fn term_operations() -> f64;
         fn unit() -> f64;
         fn start(rng: &mut Rng) -> Point;
         fn scores(point: &Point) -> Scores;

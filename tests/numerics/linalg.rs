@@ -104,6 +104,17 @@ proptest! {
     }
 
     #[test]
+    fn thin_products_equal_the_sum_over_k(rows in 20..90usize, inner in 20..90usize, cols in 1..18usize) {
+        let (a, b) = (gaussian(1, rows, inner, 0), gaussian(1, inner, cols, 1));
+        let entry = |_, i, j| (0..inner).map(|k| a.row(i)[k] * b.row(k)[j]).sum();
+        let plain = Blocks::from_fn(Shape::matrix(rows, cols), entry);
+        assert_near(&product(&a, &b), &plain, 1e-12, "AB");
+        let mut sum = plain.cast::<f32>();
+        add_product(&mut sum, -3.0, a.transposed().cast().t(), &b.cast());
+        assert_near(&sum.cast(), &(plain * -2.0), 1e-3, "in single precision");
+    }
+
+    #[test]
     fn a_symmetric_product_is_the_product(rows in 1..150usize, cols in 1..100usize) {
         let a = gaussian(2, rows, cols, 0);
         assert_near(&symmetric_product(a.t(), &a), &product(a.t(), &a), 1e-11, "AᵀA");

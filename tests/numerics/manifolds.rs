@@ -184,9 +184,14 @@ proptest! {
 
     #[test]
     fn the_gradient_represents_the_derivative(seed: u64) {
-        for manifold in all() {
+        let turning = second_order();
+        for manifold in untwisted().into_iter().chain([turning.clone()]) {
             let rng = &mut rng(seed, "test");
-            let (point, euclidean) = (manifold.random(rng), Blocks::gaussian(manifold.shape(), rng));
+            let (point, mut euclidean) = (manifold.random(rng), Blocks::gaussian(manifold.shape(), rng));
+            // A loss on SPD depends on M alone, and so does not see the frame turn.
+            if Arc::ptr_eq(&manifold, &turning) {
+                euclidean = manifold.pull_back(&point, euclidean);
+            }
             let tangent = unit_tangent(&*manifold, &point, rng);
             let derivative = slope(|t| manifold.retract(&point, t, &tangent)).dot(&euclidean);
             assert_close(manifold.gradient(&point, euclidean).dot(&tangent), derivative, 1e-8);

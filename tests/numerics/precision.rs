@@ -63,7 +63,7 @@ fn a_hundred_thousand_steps_stay_on_the_manifold() {
         let pushes = Vec::from_iter((0..101).map(|_| Blocks::gaussian(manifold.shape(), rng)));
         let step = |point: Blocks, k: usize| {
             let direction = manifold.project(&point, pushes[k % pushes.len()].clone());
-            manifold.retract(&point, if k % 2 == 0 { 1e-3 } else { -1e-3 }, &direction)
+            manifold.retract(&point, if k.is_multiple_of(2) { 1e-3 } else { -1e-3 }, &direction)
         };
         let end = Precision::F32.apply(|| (0..100_000).fold(start.clone(), step));
         assert!(manifold.infeasibility(&end) < 1e-5, "{}", manifold.infeasibility(&end));

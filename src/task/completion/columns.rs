@@ -1,7 +1,7 @@
 //! The known entries of a matrix, column by column, and the ridge fit of one column.
 
 use crate::data::Entry;
-use crate::linalg::{Blocks, Shape, product, solve};
+use crate::linalg::{Blocks, Shape, product, solve, symmetric_product};
 
 /// Some entries of a matrix. Memory is in proportion to their number.
 #[derive(Clone)]
@@ -107,7 +107,7 @@ impl Columns {
     /// Fits a column that has entries.
     pub fn fit(&self, basis: &Blocks, column: usize, lambda: f64) -> Fit {
         let (basis, values) = self.gather(basis, column);
-        let gram = product(basis.t(), &basis).plus_diagonal(lambda);
+        let gram = symmetric_product(basis.t(), &basis).plus_diagonal(lambda);
         let weights = solve(&gram, product(basis.t(), &values));
         let residuals = product(&basis, &weights) - &values;
         let loss = residuals.dot(&residuals) + lambda * weights.dot(&weights);

@@ -136,8 +136,8 @@ fn trials(fitted: &Columns, validation: &Columns, rank: usize) -> Vec<Trial> {
 
 /// The coefficients of every column, as rows, and the sum of their losses.
 fn fit_all(columns: &Columns, basis: &Blocks, lambda: f64) -> (Blocks, f64) {
-    /// Columns for one thread at a time: about a millisecond's work.
-    const CHUNK: usize = 256;
+    /// Columns for one thread at a time: a tenth of a millisecond's work, or more.
+    const CHUNK: usize = 32;
     let rank = basis.shape().cols;
     let mut weights = Blocks::zeros(Shape::matrix(columns.width(), rank));
     let fit_one = |(column, out): (usize, &mut [f64])| {
