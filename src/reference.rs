@@ -10,7 +10,7 @@ use std::time::Instant;
 use rayon::prelude::*;
 
 use crate::linalg::Precision;
-use crate::manifold::{Part, Point};
+use crate::manifold::{Point, square_product_operations};
 use crate::optimizer::{Method, Settings, Stop, rlbfgs};
 use crate::run::{Reference, start};
 use crate::solve::anderson::{self, Iterate};
@@ -77,12 +77,11 @@ pub fn find_within(tasks: &[Arc<dyn Task>], epochs: f64, announce: &dyn Fn(f64))
 fn operations(task: &dyn Task) -> f64 {
     /// What a term and a step cost however small they are, in multiplications.
     const OVERHEAD: [f64; 2] = [30.0, 1e5];
-    /// The products of a point's block by a small square matrix in one step of a search.
-    const GEOMETRY_PRODUCTS: usize = 20;
-    let of_part = |Part { shape, .. }: &Part| shape.size() * shape.rows.min(shape.cols);
-    let geometry = GEOMETRY_PRODUCTS * task.manifold().parts().iter().map(of_part).sum::<usize>();
+    /// The products in the projections, retractions and transports of one step of a search.
+    const GEOMETRY_PRODUCTS: f64 = 20.0;
+    let geometry = GEOMETRY_PRODUCTS * square_product_operations(task.manifold());
     let terms = task.sampling().epoch() as f64 * (task.term_operations() + OVERHEAD[0]);
-    terms + geometry as f64 + OVERHEAD[1]
+    terms + geometry + OVERHEAD[1]
 }
 
 fn timed_loss(task: &dyn Task, point: &Point) -> (f64, f64) {

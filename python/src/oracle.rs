@@ -117,7 +117,8 @@ impl Oracle {
     ) -> PyResult<R> {
         let outcome = py.detach(|| {
             let clock = Instant::now();
-            let outcome = rmo::guarded(|| evaluate(oracle));
+            // An optimizer may call from a thread of its own, which the run loop has not prepared.
+            let outcome = rmo::guarded(|| oracle.precision().apply(|| evaluate(oracle)));
             oracle.attribute(clock.elapsed().as_secs_f64());
             outcome
         });

@@ -174,3 +174,12 @@ def test_a_problem_runs_on_any_of_pymanopts_manifolds(manifold, is_riemannian):
     assert result.rows.train_loss.max() < 1e-5 and result.rows.train_loss.min() < 1e-12
     norm = manifold.norm(start, derived.riemannian_gradient(start))
     assert result.curves.gradient_norm.iloc[0] == pytest.approx(norm)
+
+
+@pytest.mark.parametrize("rival", [GEOOPT_SGD, optimizers.SteepestDescent])
+def test_peers_get_single_precision_too(rival):
+    double, single = (
+        bench("pca", [rival], lr=0.1, epochs=6, precision=precision).rows.train_loss.item()
+        for precision in ("f64", "f32")
+    )
+    assert single != double and single == pytest.approx(double, rel=1e-4)

@@ -10,6 +10,7 @@ use super::{sensitivity, trainer, tuning};
 use crate::optimizer::{Budget, Family, Settings, Workload, rsgd};
 use crate::run::{Run, evaluation_epochs};
 use crate::task::Problem;
+use crate::train::allowance;
 
 /// Work that takes longer than this many seconds is announced.
 const LONG_WAIT: f64 = 60.0;
@@ -28,6 +29,7 @@ pub fn pace(problem: &Problem, workload: Workload) -> Pace {
     const TINY_STEP: f64 = 1e-100;
     let (task, method) = (&*problem.practice[0], &rsgd());
     let batches_per_epoch = workload.batches_per_epoch(task.sampling());
+    let max_training_steps = allowance::max_steps(task, workload);
     let settings =
         &method.complete(Settings::default().with(Settings::LR, TINY_STEP), batches_per_epoch);
     let workload = Workload { budget: Budget::Steps(PROBE.0), ..workload };
@@ -45,7 +47,7 @@ pub fn pace(problem: &Problem, workload: Workload) -> Pace {
     let instances = (problem.instances.len(), problem.practice.len());
     let step = if step.is_finite() { step } else { 0.0 };
     let evaluation = evaluation_epochs(problem.task()) * batches_per_epoch * step;
-    Pace { step, evaluation, batches_per_epoch, instances }
+    Pace { step, evaluation, max_training_steps, batches_per_epoch, instances }
 }
 
 /// Seconds on the clock, by the kind of work.
@@ -160,10 +162,10 @@ impl Estimate {
 
 fn training_seconds(context: &Context, entry: &Entry) -> f64 {
     let default = context.registry.task(&entry.case.task).map_or(0, |kind| kind.training_steps);
-    let steps = context
-        .plan()
-        .effort
-        .map_or(default as f64, |epochs| epochs * entry.pace.batches_per_epoch);
+    let steps =
+        context.plan().effort.map_or(default.min(entry.pace.max_training_steps) as f64, |epochs| {
+            epochs * entry.pace.batches_per_epoch
+        });
     TRAINING_STEP * steps * entry.pace.step / rayon::current_num_threads() as f64
 }
 

@@ -84,6 +84,8 @@ pub(super) struct Pace {
     pub step: f64,
     /// The seconds that one core takes to evaluate a run.
     pub evaluation: f64,
+    /// The most steps that default training takes.
+    pub max_training_steps: u64,
     /// The batches in an epoch.
     pub batches_per_epoch: f64,
     /// The instances that a reported run covers, and those that a tuning trial does.

@@ -16,7 +16,7 @@ use super::setup::capped_losses;
 use super::tuning::Search;
 use crate::optimizer::{Budget, Workload, rsgd};
 use crate::run::Arena;
-use crate::train::{Checkpoint, LogEntry, Origin, Training};
+use crate::train::{Checkpoint, LogEntry, Origin, Training, allowance};
 use crate::tune::Effort;
 use crate::{Error, Fingerprint, Result};
 
@@ -54,8 +54,8 @@ pub fn origin(context: &Context, entry: &Entry, contender: &Contender) -> Result
     })
 }
 
-/// Whether a checkpoint's origin is the one that is asked for. Under a given effort, the allowance
-/// follows from the rest.
+/// Whether a checkpoint's origin is the one that is asked for. The allowance that it was trained
+/// with follows from the rest.
 pub fn is_same(old: &Origin, asked: &Origin) -> bool {
     *old == Origin { allowance: old.allowance, ..asked.clone() }
 }
@@ -87,9 +87,10 @@ pub fn train(
     if let Some(failure) = teacher.failure {
         return Err(Error::Failed(failure));
     }
-    if let Some(epochs) = plan.effort {
-        origin.allowance = ((epochs - teacher.epochs).max(0.0) * arena.batches_per_epoch()) as u64;
-    }
+    origin.allowance = match plan.effort {
+        Some(epochs) => ((epochs - teacher.epochs).max(0.0) * arena.batches_per_epoch()) as u64,
+        None => origin.allowance.min(allowance::max_steps(arena.task(), arena.workload)),
+    };
 
     let (progress, mut due) =
         (context.monitor.begin(Phase::Training, entry.title(), 1), Instant::now());

@@ -232,6 +232,14 @@ pub trait Manifold: Send + Sync {
     }
 }
 
+/// The multiplications in a product of each block of a point by a square matrix of its shorter side.
+/// Projections and retractions take a few of those.
+pub(crate) fn square_product_operations(manifold: &dyn Manifold) -> f64 {
+    let of_part =
+        |Part { shape, .. }: &Part| shape.size() as f64 * shape.rows.min(shape.cols) as f64;
+    manifold.parts().iter().map(of_part).sum()
+}
+
 /// M + `scale`·P, in any precision.
 fn moved<T: Real>(point: &Point, scale: f64, tangent: &Tangent) -> Blocks<T> {
     point.zip(tangent, move |m, p| T::of(scale.mul_add(p, m)))

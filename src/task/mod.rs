@@ -250,8 +250,8 @@ pub trait Task: Send + Sync {
         manifold.import(join(joined_shape(&manifold.parts()), parts))
     }
 
-    /// Roughly the multiplications in the gradient of one term of the loss. It sets how far a search
-    /// for the optimum may go when the comparison is brief.
+    /// Roughly the multiplications in the gradient of one term of the loss. It limits the search for
+    /// the optimum and default training, where those would dwarf the comparison.
     fn term_operations(&self) -> f64 {
         /// The products of d×d matrices that a matrix function takes.
         const MATRIX_FUNCTION: usize = 10;

@@ -2,6 +2,7 @@
 //! pretrained one on a [`family`] of problems.
 
 mod adam;
+pub(crate) mod allowance;
 mod checkpoint;
 mod context;
 mod descent;
