@@ -77,7 +77,8 @@ def job(command: list[str], task: str, sizes: Sizes, limit: float) -> str:
         timer.cancel()
         seconds, megabytes = time.perf_counter() - start, usage.ru_maxrss / 1000
         if status != 0:
-            return f"{'over ' if seconds > limit else 'failed at '}{seconds:.0f} | | {megabytes:.0f}"
+            outcome = f"over {limit:.0f}" if seconds > limit else "failed"
+            return f"{outcome} | | {megabytes:.0f}"
         with Path(folder, "out/runs.csv").open() as file:
             run = float(next(csv.DictReader(file))["wall_s"] or "nan")
     return f"{seconds:.2f} | {run:.2f} | {megabytes:.0f}"
