@@ -46,7 +46,10 @@ pub fn pace(problem: &Problem, workload: Workload) -> Pace {
     });
     let instances = (problem.instances.len(), problem.practice.len());
     let step = if step.is_finite() { step } else { 0.0 };
-    let evaluation = evaluation_epochs(problem.task()) * batches_per_epoch * step;
+    // Evaluation takes gradients, and no steps.
+    let (batch, geometry) = workload.step_operations(task);
+    let gradient = step * batch / (batch + geometry);
+    let evaluation = evaluation_epochs(problem.task()) * batches_per_epoch * gradient;
     Pace { step, evaluation, max_training_steps, batches_per_epoch, instances }
 }
 

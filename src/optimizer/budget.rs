@@ -5,7 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{Draw, rounded};
-use crate::task::Sampling;
+use crate::manifold::square_product_operations;
+use crate::task::{Sampling, Task};
 use crate::{Error, Result};
 
 /// When a run ends.
@@ -130,6 +131,14 @@ impl Workload {
     /// The batches that make an epoch.
     pub fn batches_per_epoch(self, sampling: Sampling) -> f64 {
         sampling.epoch() as f64 / sampling.work(self.batch_size) as f64
+    }
+
+    /// Roughly the multiplications of a step: in its batch's gradient, and in its geometry.
+    pub(crate) fn step_operations(self, task: &dyn Task) -> (f64, f64) {
+        /// The products in a projection and a retraction.
+        const GEOMETRY_PRODUCTS: f64 = 4.0;
+        let batch = task.sampling().work(self.batch_size) as f64 * task.term_operations();
+        (batch, GEOMETRY_PRODUCTS * square_product_operations(task.manifold()))
     }
 
     /// The steps of an optimizer that takes one batch for each, if the budget decides them.

@@ -1,6 +1,5 @@
 //! The limit on default training where steps are costly.
 
-use crate::manifold::square_product_operations;
 use crate::optimizer::Workload;
 use crate::task::Task;
 
@@ -8,15 +7,12 @@ use crate::task::Task;
 const FREE_OPERATIONS: f64 = 2e12;
 /// It may also take as long as this many runs, which is about three times an optimizer's tuning.
 const RUNS: u64 = 300;
-/// The products in a step's projection and retraction.
-const GEOMETRY_PRODUCTS: f64 = 4.0;
 
 /// The most optimizer steps that default training spends, whatever the task allows.
 pub fn max_steps(task: &dyn Task, workload: Workload) -> u64 {
-    let batch = task.sampling().work(workload.batch_size) as f64 * task.term_operations();
-    let step = batch + GEOMETRY_PRODUCTS * square_product_operations(task.manifold());
+    let (batch, geometry) = workload.step_operations(task);
     let run = workload.steps(task.sampling()).unwrap_or(0);
-    ((FREE_OPERATIONS / step) as u64).max(RUNS.saturating_mul(run))
+    ((FREE_OPERATIONS / (batch + geometry)) as u64).max(RUNS.saturating_mul(run))
 }
 
 #[cfg(test)]
