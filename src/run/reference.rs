@@ -68,7 +68,7 @@ impl Reference {
 
     /// What runs in some precision add to the [error](Self::error) of losses near a point.
     pub(crate) fn precision_error(task: &dyn Task, point: &Point, precision: Precision) -> f64 {
-        if precision == Precision::F32 { single::resolution(task, point) } else { 0.0 }
+        if precision == Precision::F32 { single::floor(task, point) } else { 0.0 }
     }
 
     /// The reference for the mean loss of several instances.

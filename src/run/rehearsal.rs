@@ -1,4 +1,4 @@
-//! Trials in single precision, which take about half the time.
+//! Trials in single precision, which take about two thirds of the time.
 //!
 //! Tuning and training only need to rank settings. While a gap is far above what single precision
 //! resolves, that ranks them as double precision does. Reported runs are never rehearsed.

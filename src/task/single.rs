@@ -42,6 +42,21 @@ impl Effect {
 
 /// The least difference of losses near `point` that an optimizer can see in single precision.
 pub fn resolution(task: &dyn Task, point: &Point) -> f64 {
+    loss_and_resolution(task, point).1
+}
+
+/// The gap at which rounding stalls a run near an `optimum`.
+///
+/// Gradients still lead on where losses no longer differ. With a relative error ρ in them, a run
+/// ends about ρ from the optimum, which raises the loss by ρ² times the condition number.
+pub fn floor(task: &dyn Task, optimum: &Point) -> f64 {
+    /// The condition number that is allowed for.
+    const CONDITION: f64 = 1e3;
+    let (loss, resolution) = loss_and_resolution(task, optimum);
+    resolution * (CONDITION * resolution / loss.abs()).min(1.0)
+}
+
+fn loss_and_resolution(task: &dyn Task, point: &Point) -> (f64, f64) {
     /// One measurement may happen to be small, and a difference has the errors of two losses.
     const MARGIN: f64 = 8.0;
     let (batch, manifold) = (spread_batch(task), task.manifold());
@@ -49,5 +64,5 @@ pub fn resolution(task: &dyn Task, point: &Point) -> f64 {
     // A step of no length rounds the point as every step does.
     let rounded = || manifold.retract(point, 0.0, &Blocks::zeros(manifold.tangent_shape()));
     let rough = Precision::F32.apply(|| task.loss(&rounded(), &batch));
-    MARGIN * (rough - exact).abs().max(Precision::F32.epsilon() * exact.abs())
+    (exact, MARGIN * (rough - exact).abs().max(Precision::F32.epsilon() * exact.abs()))
 }

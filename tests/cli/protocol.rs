@@ -200,7 +200,7 @@ fn single_precision_is_a_case_of_its_own_with_its_own_floor() {
         ["gap", "gap_floor"].map(|name| row[name].parse::<f64>().unwrap())
     });
     assert!(single[0] != double[0] && (single[0] / double[0] - 1.0).abs() < 1e-3);
-    assert!(double[1] < 1e-11 && (1e-8..1e-5).contains(&single[1]));
+    assert!(double[1] < 1e-11 && (1e-11..1e-7).contains(&single[1]));
     home.write(
         "s.toml",
         "tasks = ['pca']\ndata = ['synthetic:n=400,d=8']\nranks = [2]\nseeds = 2\n\

@@ -83,7 +83,7 @@ fn runs_reach_the_reported_floor_and_never_pass_the_optimum() {
         let [exact, rough] =
             [&double, &single].map(|p| rmo::reference::find(&p.instances).unwrap()[0]);
         assert_eq!(rough.loss, exact.loss);
-        assert!((1e-7..1e-5).contains(&(rough.floor() / exact.loss)), "{name}: {rough:?}");
+        assert!((1e-10..1e-7).contains(&(rough.floor() / exact.loss)), "{name}: {rough:?}");
         for optimizer in ["rlbfgs lr=1", "rcg lr=1", "rtr"] {
             let end = optimize(single.task(), optimizer, Budget::Epochs(300.0), None);
             let gap = double.task().train_loss(&end) - exact.loss;
