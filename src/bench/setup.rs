@@ -61,15 +61,13 @@ pub fn set_up(context: &Context, entry: &Entry) -> Result<Setup> {
             (arena.objective, arena.target) =
                 (Objective::Target, plan.target.unwrap_or(arena.target));
         }
-        // A rehearsal that is repeated would count against a limit on the effort.
-        arena.rehearses =
-            plan.effort.is_none() && guarded(|| arena.suits_rehearsal()).unwrap_or(false);
         arena
     };
-    let setup = Setup {
-        practice: arena(problem.practice, optima.practice),
-        arena: arena(problem.instances, optima.instances),
-    };
+    let mut practice = arena(problem.practice, optima.practice);
+    // A rehearsal that is repeated would count against a limit on the effort.
+    practice.rehearses =
+        plan.effort.is_none() && guarded(|| practice.suits_rehearsal()).unwrap_or(false);
+    let setup = Setup { practice, arena: arena(problem.instances, optima.instances) };
     if context.archive.record::<Yardstick>(&yardstick_key(entry)).is_none() {
         let (reference, known) =
             (setup.arena.reference, Some(setup.arena.reference).filter(Reference::is_known));

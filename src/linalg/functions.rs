@@ -3,11 +3,8 @@
 
 use super::decompose::Svd;
 use super::product::plus_symmetric_product;
+use super::real::is_single;
 use super::{Blocks, Eigen, Real, product, symmetric_product};
-
-fn is_single<T: Real>() -> bool {
-    size_of::<T>() < size_of::<f64>()
-}
 
 /// The largest Frobenius norm of a block; NaN if any is.
 fn largest_norm<T: Real>(blocks: &Blocks<T>) -> f64 {

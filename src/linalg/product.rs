@@ -4,6 +4,7 @@ use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, MatMut, MatRef, Par};
 
+use super::real::is_single;
 use super::{Blocks, Real, Shape};
 
 /// Below this many multiplications, a whole product is faster than half of one and a mirror.
@@ -175,10 +176,10 @@ fn columns<T: Real>(out: &mut Blocks<T>, accum: Accum, scale: T, a: &Blocks<T>, 
 
 /// Whether the rows of a product would fill so little of a SIMD register that it is faster to form
 /// its transpose.
-fn is_thin<T>(rows: usize, inner: usize, cols: usize) -> bool {
+fn is_thin<T: Real>(rows: usize, inner: usize, cols: usize) -> bool {
     /// Below this, transposing the result costs more than it saves.
     const MIN_LENGTH: usize = 32;
-    let max_cols = if size_of::<T>() < size_of::<f64>() { 15 } else { 4 };
+    let max_cols = if is_single::<T>() { 15 } else { 4 };
     (2..=max_cols).contains(&cols) && rows.min(inner) >= MIN_LENGTH
 }
 

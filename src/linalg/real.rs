@@ -45,6 +45,11 @@ pub trait Real:
     fn pool() -> &'static LocalKey<RefCell<Pool<Self>>>;
 }
 
+/// Whether `T` is `f32`.
+pub(super) fn is_single<T: Real>() -> bool {
+    size_of::<T>() < size_of::<f64>()
+}
+
 /// 1/k! for k = 0, 1, …
 const INVERSE_FACTORIALS: [f64; 14] = {
     let mut terms = [1.0; 14];
